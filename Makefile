@@ -1,0 +1,64 @@
+# Set-up and shortcuts. The build itself is CMake's.
+PYTHON ?= python3
+BIN := .venv/bin
+JOBS ?= $(shell nproc)
+CPP_FILES = $(shell git ls-files -co --exclude-standard '*.cc' '*.c' '*.h' '*.hpp')
+
+.PHONY: build demo test lint format bench sweep sanitize packages docs clean system-packages
+
+build: build/build.ninja
+	cmake --build build --parallel $(JOBS)
+
+demo: build
+	build/goldref validate examples/digits/model.onnx
+	build/goldref run examples/digits/model.onnx -i examples/digits/test_data_set_0 -o build/demo
+	$(BIN)/python examples/digits/show.py build/demo
+
+test: build .venv/test
+	ctest --test-dir build --output-on-failure
+	$(BIN)/pytest -q -n $(JOBS)
+
+lint: build .venv/test .venv/lint
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	printf '%s\n' $(filter %.cc %.c,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet
+
+format: .venv/lint
+	$(BIN)/clang-format -i $(CPP_FILES)
+	$(BIN)/ruff format
+
+bench: build .venv/test
+	$(BIN)/python bench/run.py
+
+sweep: build .venv/test
+	$(BIN)/pytest -q -n $(JOBS) -m sweep
+	$(BIN)/pytest -q -n $(JOBS) --seeds 50 tests/test_rounding.py tests/test_exact.py
+
+sanitize: build .venv/test
+	tests/sanitize.sh
+
+packages: build .venv/test
+	$(BIN)/pytest -v -m packaging
+
+docs: build .venv/test
+	$(BIN)/python tests/generated_docs.py
+
+clean:
+	rm -rf build build-*
+
+system-packages:
+	@thirdparty/install-packages.sh
+
+$(BIN)/pip: | system-packages
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	echo '$(CURDIR)/build/python' > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/goldref-build.pth"
+
+.venv/build .venv/test .venv/lint: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --group $(@F)
+	touch $@
+
+build/build.ninja: | .venv/build
+	cmake --preset develop $(CMAKE_ARGS)

@@ -1,0 +1,80 @@
+#include "ops/boundary/nodes.h"
+#include "ops/op.h"
+
+namespace goldref {
+namespace {
+
+void checkFedTensor(const ValueInfo& declared, const TensorInfo& fed, SymbolTable* symbols) {
+  const auto requireFit = [&](bool fits, std::string_view rule) {
+    if (fits) return;
+    fail(Status::Invalid, rule, "input '{}' must be {}, but is given as {}{}", declared.name, declared.typeText(),
+         fed.dtype == DType::Undefined && fed.containers.empty() ? "" : fed.text(),
+         fed.hasRank() ? fed.shapeText() : "");
+  };
+  requireFit(fed.containers.empty() && (fed.dtype == declared.dtype || fed.dtype == DType::Undefined), "input.type");
+  if (!declared.shape || !fed.hasRank()) return;
+  requireFit(declared.shape->size() == fed.dims().size(), "input.rank");
+  for (int axis = 0; const auto& [size, symbol] : *declared.shape) {
+    const Dim given = fed[axis++];
+    requireFit(!size || given.mayBe(*size), "input.shape");
+    if (symbol.empty() || symbols == nullptr || !given.isKnown()) continue;
+    const auto& [bound, binder] = symbols->try_emplace(symbol, *given, declared.name).first->second;
+    require(bound == *given, "input.symbol", "dimension '{}' is {} in input '{}', but {} in input '{}'", symbol, *given,
+            declared.name, bound, binder);
+  }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the declared type
+void checkFedContainer(const ValueInfo& declared, std::span<const Container> containers, const Value& fed) {
+  if (containers.empty()) return checkFedTensor(declared, TensorInfo::like(fed), nullptr);
+  if (containers.front() == Container::Optional) {
+    if (!fed.isNone()) checkFedContainer(declared, containers.subspan(1), fed);
+    return;
+  }
+  require(fed.isSequence(), "input.type", "input '{}' must be {}, but is given as {}", declared.name,
+          declared.typeText(), fed.isNone() ? "nothing" : "a tensor");
+  for (const Value& item : fed.sequence()) checkFedContainer(declared, containers.subspan(1), item);
+}
+
+template <int Rank, DType T>
+struct OpConst final : ConstNode {
+  void eval(Operands& io) const override { io.setOutput(0, value); }
+};
+
+template <class Node>
+struct PassThrough {
+  template <int Rank, DType T>
+  struct Op final : Node {
+    void eval(Operands& io) const override {
+      for (int i = 0; i < io.outputCount(); ++i) io.setOutput(i, io.value(i));
+    }
+  };
+};
+
+}  // namespace
+
+void ConstNode::checkTensorAttributes(Validation& v) const { v.setOutput(0, TensorInfo::holding(value)); }
+
+void PlaceholderNode::checkTensorAttributes(Validation& v) const {
+  TensorInfo info = TensorInfo::of(declared);
+  if (v.hasInput(0) && declared.containers.empty()) {
+    checkFedTensor(declared, v.input(0), &v.symbols());
+    info.shape = v.input(0).shape;
+    info.constant = v.input(0).constant;
+  } else if (v.hasInput(0)) {
+    if (const Value* const fed = v.value(0)) checkFedContainer(declared, declared.containers, *fed);
+  }
+  v.setOutput(0, std::move(info));
+}
+
+void IdentityNode::checkTensorAttributes(Validation& v) const {
+  require(v.inputCount() == v.outputCount(), "node.outputs", "{} inputs need as many outputs, not {}", v.inputCount(),
+          v.outputCount());
+  for (int i = 0; i < v.inputCount(); ++i) v.setOutput(i, v.input(i));
+}
+
+GOLDREF_INSTANTIATE(ConstNode, OpConst, Copied, AnyRank, kAllTypes)
+GOLDREF_INSTANTIATE(PlaceholderNode, PassThrough<PlaceholderNode>::Op, Copied, AnyRank, kAllTypes)
+GOLDREF_INSTANTIATE(IdentityNode, PassThrough<IdentityNode>::Op, Copied, AnyRank, kAllTypes)
+
+}  // namespace goldref

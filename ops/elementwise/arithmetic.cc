@@ -1,0 +1,117 @@
+// Arithmetic on broadcast inputs.
+#include "numeric/arithmetic.h"
+
+#include "numeric/convert.h"
+#include "numeric/rounding.h"
+#include "ops/elementwise/broadcast.h"
+
+namespace goldref {
+namespace {
+
+// Applies the operation from left to right. One input is combined with itself, which only Min and Max allow.
+void combineAll(Arithmetic operation, const BroadcastNode& node, Operands& io) {
+  forEachBroadcastRun(node, io, 0.5, [&](Sources in, const Sink& out) {
+    combine(operation, in.front(), in.back(), out);
+    for (std::size_t i = 1; i + 1 < in.size(); ++i) combine(operation, {out.dtype, out.data}, in[i], out);
+  });
+}
+
+// Reports the first output element whose two inputs are `undefined`.
+void reportFirst(const BroadcastNode& node, Operands& io, FunctionRef<bool(double, double)> undefined,
+                 std::string_view rule, std::string_view what) {
+  Index done = 0;
+  forEachBroadcastRun(Workers::callerOnly(), alignedInputs(node, io), io.output(0), 0,
+                      [&](Sources in, const Sink& out) {
+                        std::array<double, kChunk> a;
+                        std::array<double, kChunk> b;
+                        for (const Range chunk : chunksOf({0, out.count}, kChunk)) {
+                          widen(in[0].from(chunk.begin), chunk.count, a.data());
+                          widen(in[1].from(chunk.begin), chunk.count, b.data());
+                          for (Index i = 0; i < chunk.count && io.unpredictable.empty(); ++i) {
+                            if (undefined(a[i], b[i]))
+                              io.reportUnpredictable(rule, fmt::format("element {} {}", done + i, what));
+                          }
+                          done += chunk.count;
+                        }
+                      });
+}
+
+template <class Node, Arithmetic Operation>
+struct Combined {
+  template <int Rank, DType T>
+  struct Op final : Node {
+    void eval(Operands& io) const override {
+      combineAll(Operation, *this, io);
+      if (Operation == Arithmetic::Divide && kIntegerTypes.contains(T)) {
+        reportFirst(*this, io, [](double, double b) { return b == 0; }, "div.zero", "divides by zero, and is set to 0");
+      }
+    }
+  };
+};
+
+void sumAll(Sources in, const Sink& out) {
+  if (in.size() == 2) return combine(Arithmetic::Add, in[0], in[1], out);
+  roundOnce(out, [&]<class R>() {
+    return [&](Range range) { return sumAcross<R>(std::ssize(in), [&](Index i) { return R::load(in[i], range); }); };
+  });
+}
+
+template <int Rank, DType T>
+struct OpSum final : SumNode {
+  void eval(Operands& io) const override { forEachBroadcastRun(*this, io, io.inputCount(), &sumAll); }
+};
+
+// MPFR recognises every power that is exact.
+void realPower(Sources in, const Sink& out) {
+  roundEach(out, [](const auto& x, const auto& y) { return pow(x, y); }, in[0], in[1]);
+}
+
+// Wraps. A negative exponent gives the truncated reciprocal, and 0 for a base of 0.
+void wholePower(Sources in, const Sink& out) {
+  for (Index i = 0; i < out.count; ++i) {
+    std::uint64_t base = 0;
+    std::uint64_t exponent = 0;
+    convert(in[0].from(i), {DType::UInt64, &base, 1});
+    convert(in[1].from(i), {DType::UInt64, &exponent, 1});
+    std::uint64_t power = widened(in[1], i) < 0 && std::abs(widened(in[0], i)) != 1 ? 0 : 1;
+    for (; exponent != 0; exponent /= 2, base *= base) power *= exponent % 2 == 1 ? base : 1;
+    convert({DType::UInt64, &power}, out.part({i, 1}));
+  }
+}
+
+void reportUndefinedPower(const PowNode& node, Operands& io) {
+  const bool isWhole = kIntegerTypes.contains(io.input(1).dtype());
+  const auto undefined = [&](double x, double y) {
+    if (isWhole) return x == 0 && y < 0;
+    double power = 0;
+    std::int64_t converted = 0;
+    realPower(std::array{Source{DType::Float64, &x}, Source{DType::Float64, &y}}, {DType::Float64, &power, 1});
+    return convert({DType::Float64, &power}, {io.input(0).dtype(), &converted, 1}).has_value();
+  };
+  reportFirst(node, io, undefined, "pow.range", "has no value in the integer type");
+}
+
+template <int Rank, DType T>
+struct OpPow final : PowNode {
+  void eval(Operands& io) const override {
+    const bool isWhole = kIntegerTypes.contains(T) && kIntegerTypes.contains(io.input(1).dtype());
+    forEachBroadcastRun(*this, io, 8,
+                        [&](Sources in, const Sink& out) { (isWhole ? wholePower : realPower)(in, out); });
+    if (kIntegerTypes.contains(T)) reportUndefinedPower(*this, io);
+  }
+};
+
+using enum Arithmetic;
+
+}  // namespace
+
+GOLDREF_INSTANTIATE(AddNode, Combined<AddNode, Add>::Op, RoundedOnce, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(DivNode, Combined<DivNode, Divide>::Op, RoundedOnce, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(MaxNode, Combined<MaxNode, Max>::Op, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(MinNode, Combined<MinNode, Min>::Op, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(MulNode, Combined<MulNode, Multiply>::Op, RoundedOnce, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(PowNode, OpPow, RoundedOnce, AnyRank, kFloatTypes | DTypeSet{DType::Int32, DType::Int64})
+GOLDREF_INSTANTIATE(SubNode, Combined<SubNode, Subtract>::Op, RoundedOnce, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(SumNode, OpSum, RoundedOnce, AnyRank, kFloatTypes)
+
+}  // namespace goldref

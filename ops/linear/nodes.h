@@ -1,0 +1,27 @@
+// Matrix products.
+#pragma once
+
+#include "graph/node.h"
+
+namespace goldref {
+
+// As numpy.matmul.
+struct MatMulNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] int keyInput() const override { return 1; }
+};
+
+// alpha A B + beta C.
+struct GemmNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double alpha = 1;
+  double beta = 1;
+  bool transposeA = false;
+  bool transposeB = false;
+  bool broadcastsC = true;
+};
+
+}  // namespace goldref

@@ -1,0 +1,70 @@
+// Operators that copy elements to new places.
+#pragma once
+
+#include <optional>
+
+#include "goldref/tensor.h"
+#include "graph/node.h"
+
+namespace goldref {
+
+struct TransposeNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::optional<Shape> order;  // else the axes are reversed
+};
+
+struct ExpandNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+struct ConstantOfShapeNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Tensor value;
+};
+
+struct ConcatNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index axis = 0;
+};
+
+// Without sizes as the second input, the parts are equal.
+struct SplitNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index axis = 0;
+  bool lastMayBeShorter = false;
+};
+
+// Inputs: data, starts, ends, perhaps axes, perhaps steps.
+struct SliceNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+struct GatherNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index axis = 0;
+};
+
+// Inputs: data, pads, perhaps the constant, perhaps axes. Negative pads crop, before anything is padded.
+struct PadNode : GraphNode {
+  enum class Mode : std::uint8_t { Constant, Reflect, Edge, Wrap };
+
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Mode mode = Mode::Constant;
+  std::optional<double> constant;  // where it is no input; else zero
+};
+
+}  // namespace goldref

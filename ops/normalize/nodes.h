@@ -1,0 +1,55 @@
+// Operators that scale each element by a statistic of its neighbours.
+#pragma once
+
+#include <optional>
+
+#include "goldref/tensor.h"
+#include "graph/node.h"
+
+namespace goldref {
+
+struct ExponentialNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+
+  Index axis = -1;
+  bool spansLaterAxes = false;
+};
+
+GOLDREF_NODE(LogSoftmaxNode, ExponentialNode);
+GOLDREF_NODE(SoftmaxNode, ExponentialNode);
+
+// Inputs: X, scale, bias, mean, variance. In training, further outputs: the running mean and variance, then the
+// batch's.
+struct BatchNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double epsilon = 0;
+  double momentum = 0;
+  bool isTraining = false;
+  bool isPerActivation = false;  // else the parameters are per channel
+};
+
+// Over all the axes from `axis` on. Inputs: X, scale, perhaps bias. Further outputs: the mean, and 1 / deviation.
+struct TrailingNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+
+  Index axis = -1;
+  double epsilon = 0;
+  DType statisticsType = DType::Float32;
+};
+
+GOLDREF_NODE(LayerNormNode, TrailingNormNode);
+GOLDREF_NODE(RmsNormNode, TrailingNormNode);
+
+// Over each image's groups of channels. Inputs: X, scale, bias.
+struct GroupNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::optional<Index> groups;  // else each channel is one
+  double epsilon = 0;
+  bool scalesWholeGroups = false;  // else the parameters are per channel
+};
+
+}  // namespace goldref

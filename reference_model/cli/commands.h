@@ -1,0 +1,36 @@
+// What each command does, once main.cc has parsed its arguments.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "goldref/goldref.h"
+#include "io/value_files.h"
+
+namespace goldref::cli {
+
+struct Arguments {
+  Options options;
+  std::vector<std::string> plugins;
+  std::string model;
+  std::vector<std::string> shapes;  // NAME=1x3x224x224
+  std::vector<std::string> inputs;  // [NAME=]FILE, or a folder
+  std::optional<std::uint64_t> seed;
+  std::string output;
+  FileFormat format = FileFormat::Npy;
+  std::vector<std::string> paths;
+  bool json = false;
+};
+
+Status validateCommand(const Arguments& arguments);
+Status runCommand(const Arguments& arguments);
+Status testCommand(const Arguments& arguments);
+Status opsCommand(const Arguments& arguments);
+
+InputShapes parseShapes(const std::vector<std::string>& texts);
+
+// To standard error.
+void report(const std::vector<Diagnostic>& diagnostics);
+
+}  // namespace goldref::cli

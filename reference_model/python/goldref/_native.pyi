@@ -1,0 +1,61 @@
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias, overload
+
+from goldref._errors import Diagnostic
+from goldref._types import CustomOp, ValueInfo
+
+class _Proto(Protocol):
+    def SerializeToString(self) -> bytes: ...  # noqa: N802
+
+_Model: TypeAlias = str | PathLike[str] | bytes | _Proto
+_Plugins: TypeAlias = Iterable[str | PathLike[str] | CustomOp]
+
+__version__: str
+
+class Session:
+    def __init__(
+        self,
+        model: _Model,
+        threads: int | None = None,
+        numerics: str | None = None,
+        *,
+        strict: bool = False,
+        plugins: _Plugins = (),
+    ) -> None: ...
+    @overload
+    def run(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any] | None = None,
+        run_options: object = None,
+        intermediate: Literal[False] = False,
+        *,
+        feed_inputs: Mapping[str, Any] | None = None,
+    ) -> list[Any]: ...
+    @overload
+    def run(
+        self,
+        output_names: Iterable[str] | None,
+        input_feed: Mapping[str, Any] | None = None,
+        run_options: object = None,
+        *,
+        intermediate: Literal[True],
+        feed_inputs: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]: ...
+    def get_inputs(self) -> list[ValueInfo]: ...
+    def get_overridable_initializers(self) -> list[ValueInfo]: ...
+    def get_outputs(self) -> list[ValueInfo]: ...
+    @property
+    def input_names(self) -> list[str]: ...
+    @property
+    def output_names(self) -> list[str]: ...
+
+def validate(
+    model: _Model, shapes: Mapping[str, Sequence[int]] | None = None, *, plugins: _Plugins = ()
+) -> list[Diagnostic]: ...
+
+# For goldref's own tests.
+def simd_targets() -> list[str]: ...
+def use_simd_target(name: str, /) -> None: ...
+def tier_counts() -> dict[str, int]: ...

@@ -1,0 +1,217 @@
+// The extension module. goldref/_native.pyi documents what it defines.
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+
+#include "core/fail.h"
+#include "core/names.h"
+#include "goldref/goldref.h"
+#include "numeric/rounding.h"
+#include "numeric/simd/targets.h"
+#include "python/arrays.h"
+#include "python/custom_ops.h"
+
+namespace goldref::python {
+namespace {
+
+using nb::literals::operator""_a;
+
+nb::object fromPackage(const char* name) { return nb::module_::import_("goldref").attr(name); }
+
+nb::list listOf(const std::vector<Diagnostic>& diagnostics) {
+  nb::list list;
+  for (const Diagnostic& d : diagnostics) {
+    const auto ofNode = [&](const nb::object& field) { return d.origin.op.empty() ? nb::none() : field; };
+    list.append(fromPackage("Diagnostic")(nameOf(d.status), toPython(d.rule), toPython(d.message),
+                                          ofNode(toPython(d.origin.node)), ofNode(toPython(d.origin.op)),
+                                          ofNode(toPython(d.origin.domain)), ofNode(nb::int_(d.origin.opset)),
+                                          d.tolerated, toPython(d.text())));
+  }
+  return list;
+}
+
+void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const char* type = error.status() == Status::Invalid ? "InvalidError" : "InputError";
+    if (error.status() == Status::Unsupported) type = "UnsupportedError";
+    PyErr_SetObject(fromPackage(type).ptr(), fromPackage(type)(listOf(error.diagnostics())).ptr());
+  }
+}
+
+void warn(const std::vector<Diagnostic>& diagnostics, const char* category) {
+  for (const Diagnostic& diagnostic : diagnostics) {
+    nb::module_::import_("warnings").attr("warn")(toPython(diagnostic.text()), fromPackage(category));
+  }
+}
+
+// Such as "seq(tensor(float))".
+std::string onnxTypeText(const ValueInfo& info) {
+  std::string element(info.dtype == DType::Float32 ? "float" : nameOf(info.dtype));
+  if (info.dtype == DType::Float64) element = "double";
+  if (info.dtype == DType::Float8E8M0 || bitWidth(info.dtype) < 8)
+    element.erase(std::min(element.find("fn"), element.size()));
+  std::erase(element, '_');
+  std::string text;
+  for (const Container container : info.containers) text += container == Container::Sequence ? "seq(" : "optional(";
+  return fmt::format("{}tensor({}){}", text, element, std::string(info.containers.size(), ')'));
+}
+
+nb::list listOf(const std::vector<ValueInfo>& infos, bool withDefaults) {
+  nb::list list;
+  for (const ValueInfo& info : infos) {
+    if (info.hasDefault != withDefaults) continue;
+    nb::list shape;
+    for (const auto& [size, symbol] : info.shape.value_or(std::vector<Dimension>())) {
+      const nb::object open = symbol.empty() ? nb::none() : toPython(symbol);
+      shape.append(size ? nb::cast(*size) : open);
+    }
+    list.append(fromPackage("ValueInfo")(toPython(info.name), toPython(info.dtype),
+                                         info.shape ? nb::object(shape) : nb::none(), toPython(onnxTypeText(info))));
+  }
+  return list;
+}
+
+nb::list namesOf(const std::vector<ValueInfo>& infos) {
+  nb::list names;
+  for (const ValueInfo& info : infos) {
+    if (!info.hasDefault) names.append(toPython(info.name));
+  }
+  return names;
+}
+
+// Calls load(source) without the GIL, for a path, serialised bytes or a ModelProto.
+template <class Load>
+auto withModel(nb::handle model, const Load& load) {
+  const nb::object held =
+      nb::hasattr(model, "SerializeToString") ? model.attr("SerializeToString")() : nb::borrow(model);
+  std::filesystem::path path;
+  const bool isBytes = nb::isinstance<nb::bytes>(held);
+  if (!isBytes && !nb::try_cast(held, path)) throw nb::type_error("a model is a path, bytes or an onnx.ModelProto");
+  const ModelSource source = isBytes ? ModelSource::memory(PyBytes_AS_STRING(held.ptr()), nb::len(held)) : path;
+  const nb::gil_scoped_release unlock;
+  return load(source);
+}
+
+Options optionsOf(std::optional<int> threads, bool strict, const nb::iterable& plugins) {
+  if (nb::isinstance<nb::str>(plugins)) throw nb::type_error("plugins is a list");
+  Options options{.threads = threads.value_or(0), .strict = strict};
+  for (const nb::handle plugin : plugins) options.plugins.push_back(pluginOf(plugin));
+  return options;
+}
+
+void construct(Session* self, nb::handle model, std::optional<int> threads, const std::optional<std::string>& numerics,
+               bool strict, const nb::iterable& plugins) {
+  if (numerics && *numerics != kDefaultNumerics) {
+    fail(Status::BadInput, "usage.numerics", "the only numerics are '{}', not '{}'", kDefaultNumerics, *numerics);
+  }
+  const Options options = optionsOf(threads, strict, plugins);
+  const Session session = withModel(model, [&](const ModelSource& source) { return Session(source, options); });
+  warn(session.warnings(), "ModelWarning");
+  new (self) Session(session);
+}
+
+// Lets Python handle Ctrl-C, without taking the GIL for every node.
+class SignalCheck {
+ public:
+  void operator()(const Origin& /*node*/, std::size_t /*done*/, std::size_t /*total*/) {
+    if (Clock::now() < last_ + std::chrono::milliseconds(100)) return;
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    last_ = Clock::now();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last_ = Clock::now();
+};
+
+nb::dict dictOf(nb::handle mapping) {
+  if (nb::isinstance<nb::dict>(mapping)) return nb::borrow<nb::dict>(mapping);
+  nb::dict copy;
+  if (!mapping.is_none() && !nb::hasattr(mapping, "keys"))
+    throw nb::type_error("the feeds are a dict from input names to arrays");
+  if (!mapping.is_none()) copy.update(mapping);
+  return copy;
+}
+
+nb::object run(const Session& session, nb::handle names, nb::handle feed, nb::handle /*runOptions*/, bool intermediate,
+               nb::handle referenceFeed) {
+  std::vector<NamedValue> feeds;
+  std::vector<nb::object> keep;
+  for (const auto& [key, object] : dictOf(feed.is_none() ? referenceFeed : feed)) {
+    std::string name = textOf(key);
+    const ValueInfo* const input = findNamed(session.inputs(), name);
+    if (input == nullptr) failForUnknownInput(name, session.inputs());
+    feeds.push_back({std::move(name), valueOf(object, *input, keep)});
+  }
+
+  RunOptions options{.progress = SignalCheck()};
+  if (nb::isinstance<nb::str>(names)) throw nb::type_error("output_names is a list of names, or None");
+  if (!names.is_none()) {
+    for (const nb::handle name : names) options.outputs.push_back(textOf(name));
+  }
+  if (intermediate) options.outputs = session.valueNames();
+  RunResult result;
+  {
+    const nb::gil_scoped_release unlock;
+    result = session.run(std::move(feeds), options);
+  }
+  warn(result.unpredictable, "UnpredictableWarning");
+
+  if (intermediate) {
+    nb::dict values;
+    for (const auto& [name, value] : result.outputs) values[toPython(name)] = toPython(value);
+    return values;
+  }
+  nb::list values;
+  for (const NamedValue& output : result.outputs) values.append(toPython(output.value));
+  return values;
+}
+
+nb::list validateModel(nb::handle model, const std::optional<InputShapes>& shapes, const nb::iterable& plugins) {
+  const Options options = optionsOf(1, false, plugins);
+  return listOf(withModel(
+      model, [&](const ModelSource& source) { return validate(source, shapes.value_or(InputShapes()), options); }));
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {  // NOLINT
+  importNumpy();
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raiseInPython);
+  module.attr("__version__") = version();
+
+  nb::class_<Session>(module, "Session", "A validated model, which any number of threads may run at once.")
+      .def("__init__", construct, "model"_a, "threads"_a = nb::none(), "numerics"_a = nb::none(), nb::kw_only(),
+           "strict"_a = false, "plugins"_a = nb::tuple())
+      .def("run", run, "output_names"_a.none(), "input_feed"_a = nb::none(), "run_options"_a = nb::none(),
+           "intermediate"_a = false, nb::kw_only(), "feed_inputs"_a = nb::none(),
+           "Returns the named tensors, or the graph's outputs for None.")
+      .def("get_inputs", [](const Session& session) { return listOf(session.inputs(), false); })
+      .def("get_overridable_initializers", [](const Session& session) { return listOf(session.inputs(), true); })
+      .def("get_outputs", [](const Session& session) { return listOf(session.outputs(), false); })
+      .def_prop_ro("input_names", [](const Session& session) { return namesOf(session.inputs()); })
+      .def_prop_ro("output_names", [](const Session& session) { return namesOf(session.outputs()); });
+  module.def("validate", validateModel, "model"_a, "shapes"_a = nb::none(), nb::kw_only(), "plugins"_a = nb::tuple(),
+             "Lists every independent fault of a model.");
+
+  module.def("simd_targets", simd::availableTargets);
+  module.def("use_simd_target", simd::useTarget);
+  module.def("tier_counts", [] {
+    const TierCounts counts = tierCounts();
+    return std::map<std::string, std::int64_t>{{"second_look", counts.secondLook},
+                                               {"double_double", counts.doubleDouble},
+                                               {"mpfr", counts.mpfr},
+                                               {"long_mpfr", counts.longMpfr}};
+  });
+}
+
+}  // namespace goldref::python

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/workers.h"
+#include "goldref/diagnostic.h"
+#include "graph/tensor_info.h"
+
+namespace goldref {
+
+// What a node is to produce.
+struct OutputSlot {
+  bool isWanted = false;
+  DType dtype = DType::Undefined;
+  Shape shape;
+};
+
+// What eval sees.
+class Operands {
+ public:
+  // An input that is left out is null.
+  Operands(std::span<const Value* const> inputs, std::span<const OutputSlot> slots, std::span<Value> outputs,
+           const Workers& workers)
+      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers) {}
+
+  [[nodiscard]] int inputCount() const { return static_cast<int>(inputs_.size()); }
+  [[nodiscard]] int outputCount() const { return static_cast<int>(slots_.size()); }
+  [[nodiscard]] bool hasInput(int i) const { return i < inputCount() && inputs_[i] != nullptr; }
+  [[nodiscard]] bool hasOutput(int i) const { return i < outputCount() && slots_[i].isWanted; }
+  [[nodiscard]] const Value& value(int i) const { return *inputs_[i]; }
+  [[nodiscard]] const Tensor& input(int i) const { return value(i).tensor(); }
+  [[nodiscard]] const Shape& outputShape(int i) const { return slots_[i].shape; }
+  [[nodiscard]] const Workers& workers() const { return workers_; }
+
+  // Allocated on first use, with the dtype and shape that the rules gave it.
+  Tensor& output(int i) {
+    if (outputs_[i].isNone()) outputs_[i] = Tensor(slots_[i].dtype, slots_[i].shape);
+    return outputs_[i].tensor();
+  }
+
+  // For outputs that share their elements with something else.
+  void setOutput(int i, Value value) { outputs_[i] = std::move(value); }
+
+  // The specification leaves an element open. Only eval's own thread may say so.
+  void reportUnpredictable(std::string_view rule, std::string message) {
+    unpredictable.push_back(
+        {.status = Status::Unpredictable, .rule = std::string(rule), .message = std::move(message)});
+  }
+
+  std::vector<Diagnostic> unpredictable;
+
+ private:
+  std::span<const Value* const> inputs_;
+  std::span<const OutputSlot> slots_;
+  std::span<Value> outputs_;
+  const Workers& workers_;
+};
+
+}  // namespace goldref

@@ -1,0 +1,34 @@
+// Checking one node, and evaluating it. The planner and the executor both go through here.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/operands.h"
+#include "graph/validation.h"
+
+namespace goldref {
+
+// A node that has passed every rule, as the instantiation for its operands.
+struct Kernel {
+  std::unique_ptr<const GraphNode> op;
+  std::vector<OutputSlot> slots;
+  bool makesNothing = false;  // every output is an empty tensor
+
+  // Returns what was unpredictable.
+  std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
+                                   const Workers& workers) const;
+};
+
+struct CheckedSite {
+  std::vector<TensorInfo> outputs;
+  Kernel kernel;  // without an op while a rule is short of facts
+};
+
+// Throws the first fault.
+CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<const TensorInfo*>& inputs,
+                      SymbolTable& symbols);
+
+}  // namespace goldref

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include <optional>
+
+#include "load/load.h"
+
+namespace goldref {
+
+// Checks what ONNX asks of a model's structure, and lowers its nodes. Takes the weights out of `model`.
+LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, std::span<const Plugin> plugins);
+
+}  // namespace goldref

@@ -1,0 +1,191 @@
+// Elementary functions of balls. No libm is involved, so every bound is ours to prove.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "numeric/simd/functions.cc"
+#include <hwy/foreach_target.h>
+
+#include <numbers>
+#include <utility>
+
+#include "numeric/constants.h"
+#include "numeric/simd/balls-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace goldref::simd::HWY_NAMESPACE {
+namespace {
+
+// Call the relative error of one operation on Numbers e: 2^-53 with one limb, and at most 2^-100 with two. Each
+// function below argues that it stays within 64e, truncation included.
+template <int Limbs>
+constexpr double kFunctionError = Limbs == 1 ? 0x1p-47 : 0x1p-94;
+
+template <int Limbs>
+HWY_INLINE Number<Limbs> numberOf(double value) {
+  return {splat(value)};
+}
+template <int Limbs>
+HWY_INLINE Number<Limbs> numberOf(DoubleDouble value) {
+  return {splat(value.high), Limbs == 1 ? zero() : splat(value.low)};
+}
+
+// The sum of coefficients[n] x^n for n < Terms. Where each term is under a fifth of the one before, the errors of
+// Horner's rule shrink geometrically and total less than 4e.
+template <int Terms, int Limbs>
+HWY_INLINE Number<Limbs> polynomial(const DoubleDouble* coefficients, Number<Limbs> x) {
+  Number<Limbs> sum = numberOf<Limbs>(coefficients[Terms - 1]);
+  for (int n = Terms - 2; n >= 0; --n) sum = multiplyAdd(sum, x, numberOf<Limbs>(coefficients[n]));
+  return sum;
+}
+
+HWY_INLINE V nearestInteger(V x) { return (x + splat(0x1.8p52)) - splat(0x1.8p52); }
+HWY_INLINE V powerOfTwo(V integer) { return fromBits(hn::ShiftLeft<52>(bitsOf(integer + splat(0x1p52 + 1023)))); }
+HWY_INLINE V exponentOf(V positive) {
+  return fromBits(hn::ShiftRight<52>(bitsOf(positive)) | bitsOf(splat(0x1p52))) - splat(0x1p52 + 1023);
+}
+
+// The ball around a function's computed `value`, given how far the argument's radius can move it.
+template <int Limbs>
+HWY_INLINE Ball<Limbs> enclosing(Number<Limbs> value, V spread, Mask exact) {
+  const V radius = hn::MulAdd(hn::Abs(value.high), splat(kFunctionError<Limbs>), spread + splat(kUnderflow));
+  return {value, hn::IfThenZeroElse(exact, radius)};
+}
+
+// e^x = 2^k (1 + p), where p = e^r - 1 and r = x - k ln 2 is at most 0.35. The first subtraction is exact, so r is
+// right to 2e. Thirteen terms leave 2^-56 of p, and 22 leave 2^-108, so p is right to 9e. Subtracting 1 when k is not 0
+// magnifies that by less than 4. A radius d <= 1 moves the result by at most e^x (d + d^2).
+template <int Limbs, bool MinusOne>
+HWY_INLINE Ball<Limbs> exponential(Ball<Limbs> x) {
+  using N = Number<Limbs>;
+  const Mask regular = (x.mid.high > splat(-600)) & (x.mid.high < splat(700)) & (x.radius < splat(1));
+  const N argument = select(regular, x.mid, numberOf<Limbs>(0));
+  const V k = nearestInteger(argument.high * splat(std::numbers::log2e));
+  const N r = (argument - N{k * splat(kLn2Head)}) - N{k} * numberOf<Limbs>(kLn2Tail);
+  const N p = r * polynomial<Limbs == 1 ? 13 : 22>(&kInverseFactorials[1], r);
+  const N power = scaled(p + numberOf<Limbs>(1), powerOfTwo(k));
+  const N small = select(isZero(argument.high), argument, p);
+  const N value = MinusOne ? select(isZero(k), small, power - numberOf<Limbs>(1)) : power;
+  const Ball<Limbs> result =
+      enclosing(value, power.high * hn::MulAdd(x.radius, x.radius, x.radius), isZero(reachOf(x)));
+  if (HWY_LIKELY(all(regular))) return result;
+
+  // e^-590 < 2^-850.
+  const Mask vanishes = x.mid.high + (x.radius + x.radius) < splat(-590);
+  const Ball<Limbs> limit{numberOf<Limbs>(MinusOne ? -1 : 0), hn::IfThenZeroElse(isSpecial(x), splat(0x1p-850))};
+  return select(regular, result, select(vanishes, limit, exactOrUnknown<Limbs>(isSpecial(x), x.mid.high)));
+}
+
+// With y = 2^k m and m within a factor sqrt 2 of 1, ln y = k ln 2 + 2 atanh s, where s = (m - 1) / (m + 1) is right to
+// 3e and s^2 < 0.03. Ten terms leave 2^-55, and 20 leave 2^-106, so 2 atanh s is right to 9e. Adding k ln 2 magnifies
+// errors by at most 3. A radius d < y / 2 moves the result by at most 2d / y.
+template <int Limbs, bool PlusOne>
+HWY_INLINE Ball<Limbs> logarithm(Ball<Limbs> x) {
+  using N = Number<Limbs>;
+  const N one = numberOf<Limbs>(1);
+  const Ball<Limbs> y = PlusOne ? add(x, {one}) : x;
+  const Mask regular = avoidsZero(y) & (y.mid.high > splat(kSmall)) & (y.mid.high < splat(1 / kSmall));
+  const N argument = select(regular, y.mid, one);
+  const V k = exponentOf(argument.high * splat(std::numbers::sqrt2));
+  N excess = scaled(argument, powerOfTwo(hn::Neg(k))) - one;
+  V radius = y.radius;
+  if constexpr (PlusOne) {  // near 1, x itself is m - 1, without the rounding of y
+    excess = select(isZero(k), x.mid, excess);
+    radius = hn::IfThenElse(isZero(k), x.radius, radius);
+  }
+  const N s = excess / (excess + numberOf<Limbs>(2));
+  const N series = scaled(s, splat(2)) * polynomial<Limbs == 1 ? 10 : 20>(kInverseOdds.data(), s * s);
+  const N whole = N{k * splat(kLn2Head)} + multiplyAdd(N{k}, numberOf<Limbs>(kLn2Tail), series);
+  const N value = select(isZero(k), series, whole);
+  const Ball<Limbs> result =
+      enclosing(value, (radius + radius) / argument.high, isZero(k) & isZero(excess.high) & isZero(radius));
+  if (HWY_LIKELY(all(regular))) return result;
+
+  const Mask known = isSpecial(y) | (hasKnownSign(y) & (y.mid.high <= zero()));
+  const V special = hn::IfThenElse(isZero(y.mid.high), hn::Neg(infinity()), hn::Sqrt(y.mid.high));
+  return select(regular, result, exactOrUnknown<Limbs>(known, special));
+}
+
+template <int Limbs>
+HWY_INLINE Number<Limbs> lookUp(const ErfTable::Column& column, V index) {
+  const auto rows = hn::BitCast(hn::RebindToSigned<D>(), bitsOf(index + splat(0x1p52)) - bitsOf(splat(0x1p52)));
+  return {hn::GatherIndex(D(), column.high.data(), rows),
+          Limbs == 1 ? zero() : hn::GatherIndex(D(), column.low.data(), rows)};
+}
+
+// From the nearest grid point g, erf(g + h) = erf(g) + erf'(g) h (U0/1! + U1/2! + ...), where U0 = 1, U1 = p and
+// U(n+1) = p Un + n q U(n-1), with p = -2gh and q = -2h^2. Here |p| < 0.172 and |q| <= 2^-13, so by induction
+// |Un| < 0.186^n for n <= 20: ten terms leave 2^-49 (16e), and 18 leave 2^-100. The additions and products cost 24e at
+// most. The step is no larger than the result, and the table's value at most twice it, which adds 3e. Within 2^-10 of
+// g + h the slope stays under 2 erf'(g).
+template <int Limbs, bool Complement>
+HWY_INLINE Ball<Limbs> errorFunction(Ball<Limbs> x, const ErfTable& table) {
+  using N = Number<Limbs>;
+  const N magnitude = magnitudeOf(x.mid);
+  const Mask regular = (magnitude.high <= splat(ErfTable::kEnd)) & (x.radius < splat(0x1p-10));
+  const N argument = select(regular, magnitude, numberOf<Limbs>(0));
+  const V index = nearestInteger(argument.high * splat(ErfTable::kPointsPerUnit));
+  const V grid = index * splat(1.0 / ErfTable::kPointsPerUnit);
+  const N h = argument - N{grid};
+  const N p = h * N{grid * splat(-2)};
+  const N q = scaled(h * h, splat(-2));
+  N previous = numberOf<Limbs>(1);
+  N current = p;
+  N series = multiplyAdd(p, numberOf<Limbs>(0.5), previous);
+  for (int n = 1; n < (Limbs == 1 ? 9 : 17); ++n) {
+    previous = std::exchange(current, multiplyAdd(p, current, numberOf<Limbs>(n) * q * previous));
+    series = multiplyAdd(current, numberOf<Limbs>(kInverseFactorials[n + 2]), series);
+  }
+  const N slope = lookUp<Limbs>(table.slope, index);
+  const N step = slope * h * series;
+  const N near = Complement ? lookUp<Limbs>(table.erfc, index) - step : lookUp<Limbs>(table.erf, index) + step;
+
+  const N positive = select(regular, near, numberOf<Limbs>(Complement ? 0 : 1));
+  const N value = select(hasSignBit(x.mid.high), Complement ? numberOf<Limbs>(2) - positive : -positive, positive);
+  const Ball<Limbs> result = enclosing(value, slope.high * (x.radius + x.radius), isZero(reachOf(x)));
+  if (HWY_LIKELY(all(regular))) return result;
+
+  // erfc(10.99) < 2^-177.
+  const Mask saturates = magnitude.high - (x.radius + x.radius) > splat(ErfTable::kEnd - 0.01);
+  const Ball<Limbs> limit{value, hn::IfThenZeroElse(isSpecial(x), splat(0x1p-177))};
+  return select(regular, result, select(saturates, limit, exactOrUnknown<Limbs>(isExactNan(x), x.mid.high)));
+}
+
+template <int Limbs, bool Complement>
+void mapErrorFunction(const Balls<Limbs>& x, Balls<Limbs>& out) {
+  const ErfTable& table = erfTable();
+  const BallReader in(x);
+  for (Index i = 0, count = out.count; i < count; i += kLanes) {
+    store(errorFunction<Limbs, Complement>(in[i], table), out, i);
+  }
+}
+
+template <int L>
+constexpr FunctionKernels<L> kTable{.exp = mapUnary<L, exponential<L, false>>,
+                                    .expm1 = mapUnary<L, exponential<L, true>>,
+                                    .log = mapUnary<L, logarithm<L, false>>,
+                                    .log1p = mapUnary<L, logarithm<L, true>>,
+                                    .erf = mapErrorFunction<L, false>,
+                                    .erfc = mapErrorFunction<L, true>};
+
+const FunctionKernels<1>* singleFunctionTable() { return &kTable<1>; }
+const FunctionKernels<2>* doubleFunctionTable() { return &kTable<2>; }
+
+}  // namespace
+}  // namespace goldref::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace goldref::simd {
+
+HWY_EXPORT(singleFunctionTable);
+HWY_EXPORT(doubleFunctionTable);
+
+template <>
+const FunctionKernels<1>& functionKernels() {
+  return *HWY_DYNAMIC_DISPATCH(singleFunctionTable)();
+}
+template <>
+const FunctionKernels<2>& functionKernels() {
+  return *HWY_DYNAMIC_DISPATCH(doubleFunctionTable)();
+}
+
+}  // namespace goldref::simd
+#endif

@@ -1,0 +1,86 @@
+// The loops that are compiled once per SIMD target. Each accessor returns those of the target in use.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/elements.h"
+#include "core/positions.h"
+#include "numeric/arithmetic.h"
+#include "numeric/balls.h"
+
+namespace goldref::simd {
+
+// Sources are consecutive or uniform, and of a type in kFloatTypes, unless a comment says otherwise.
+struct ElementKernels {
+  void (*widen)(const Source& source, Index count, double* out);
+  void (*narrow)(const double* values, const Sink& out);
+  void (*combine)(Arithmetic operation, const Source& a, const Source& b, const Sink& out);  // float32 or float64
+};
+const ElementKernels& elementKernels();
+
+// These fill the planes of `out`, whose count the caller has set.
+template <int Limbs>
+struct BallKernels {
+  using B = Balls<Limbs>;
+  using Unary = void (*)(const B& x, B& out);
+  using Binary = void (*)(const B& a, const B& b, B& out);
+
+  Binary add, subtract, multiply, divide;
+  Unary negate, abs, sqrt, sum;
+  void (*ifNegative)(const B& test, const B& then, const B& otherwise, B& out);
+  // Writes the elements that are certain, lists the others, and returns their number.
+  Index (*round)(const B& x, const Sink& out, Index* undecided);
+};
+template <int Limbs>
+const BallKernels<Limbs>& ballKernels();
+
+template <int Limbs>
+struct FunctionKernels {
+  typename BallKernels<Limbs>::Unary exp, expm1, log, log1p, erf, erfc;
+};
+template <int Limbs>
+const FunctionKernels<Limbs>& functionKernels();
+
+// What is known of each row of A, or of each column of B, over the depth seen so far.
+struct Profile {
+  double* norms;   // the sum of squares while packing; its square root for the enclosing kernels
+  double* quanta;  // the largest power of two that divides every element; null if it is not wanted
+};
+
+// Every sum of narrow products starts at this value, which the first product that is not zero absorbs without trace.
+inline constexpr double kNoProductYet = 0x1p-600;
+
+// A block of B is packed as panels, each `panelWidth` columns wide and row-major. A strip of A is up to
+// `stripHeight` rows, kStripPitch apart. Sums are rows kChunk apart.
+inline constexpr Index kMaxBlockDepth = 256;
+inline constexpr Index kStripPitch = kMaxBlockDepth + kMaxLanes;
+inline constexpr Index kMaxStripHeight = 8;
+
+struct Tile {
+  const double* strip;
+  const double* panels;
+  Index rows;
+  Index columns;
+  Index depth;
+  bool isFirst;  // the sums start here
+};
+
+struct ProductKernels {
+  Index panelWidth;
+  Index stripHeight;
+  // B's element (k, j) is origin[depths[k] + columns[j]].
+  void (*packBlock)(const Source& origin, const Positions& depths, Range depthRange, const Positions& columns,
+                    Range columnRange, double* panels, Profile profile, bool isLast);
+  void (*profileStrip)(double* strip, Index rows, Index depth, Profile profile);
+  // For products that are exact in a double. One plane of sums per row.
+  void (*multiplyNarrow)(const Tile& tile, double* sums);
+  // For float64. Three planes per row: the sum, its correction, and the sum of the corrections' magnitudes.
+  void (*multiplyWide)(const Tile& tile, double* sums);
+  // Enclose one row of finished sums, which `blocks` tiles have added to, none deeper than `depth`.
+  void (*encloseNarrow)(const double* sums, Profile row, Profile columns, Index blocks, Index depth, Balls<1>& out);
+  void (*encloseWide)(const double* sums, Profile row, Profile columns, Index blocks, Index depth, Balls<2>& out);
+};
+const ProductKernels& productKernels();
+
+}  // namespace goldref::simd

@@ -1,0 +1,68 @@
+#include "verif/compare.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "core/fail.h"
+#include "numeric/convert.h"
+#include "numeric/decimal.h"
+
+namespace goldref {
+namespace {
+
+// A complex number is its two parts.
+Source numbersOf(const Tensor& tensor) {
+  if (tensor.dtype() == DType::Complex64) return {DType::Float32, tensor.data()};
+  return {tensor.dtype() == DType::Complex128 ? DType::Float64 : tensor.dtype(), tensor.data()};
+}
+
+bool agree(const Source& actual, const Source& expected, Index i, Tolerance tolerance) {
+  if (actual.dtype == DType::String) return actual.at<std::string>(i) == expected.at<std::string>(i);
+  if (std::memcmp(actual.addressOf(i), expected.addressOf(i), bytesOf(actual.dtype)) == 0) return true;
+  if (!kAllFloatTypes.contains(actual.dtype)) return false;
+  const double x = widened(actual, i);
+  const double y = widened(expected, i);
+  if (!std::isfinite(x) || !std::isfinite(y)) return std::isnan(x) && std::isnan(y);
+  // As ONNX's runner does, allow bfloat16 two units in the last place.
+  const double relative = std::max(tolerance.relative, actual.dtype == DType::BFloat16 ? 0x1p-6 : 0);
+  return std::abs(x - y) <= tolerance.absolute + relative * std::abs(y);
+}
+
+std::optional<std::string> differenceOfTensors(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
+    return fmt::format("is {}{}, expected {}{}", actual.dtype(), toText(actual.shape()), expected.dtype(),
+                       toText(expected.shape()));
+  }
+  const Source got = numbersOf(actual);
+  const Source wanted = numbersOf(expected);
+  const Index parts = bytesOf(actual.dtype()) / bytesOf(got.dtype);
+  Index wrong = 0;
+  Index first = 0;
+  for (Index i = 0; i < actual.size() * parts; ++i) {
+    if (!agree(got, wanted, i, tolerance) && wrong++ == 0) first = i;
+  }
+  if (wrong == 0) return std::nullopt;
+  return fmt::format("differs in {} of {} values; element {} is {}, expected {}", wrong, actual.size() * parts,
+                     first / parts, decimalOf(got, first), decimalOf(wanted, first));
+}
+
+std::string kindOf(const Value& value) {
+  if (value.isSequence()) return fmt::format("a sequence of {}", value.sequence().size());
+  return value.isTensor() ? "a tensor" : "nothing";
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the values' type
+std::optional<std::string> differenceOf(const Value& actual, const Value& expected, Tolerance tolerance) {
+  if (kindOf(actual) != kindOf(expected)) return fmt::format("is {}, expected {}", kindOf(actual), kindOf(expected));
+  if (actual.isTensor()) return differenceOfTensors(actual.tensor(), expected.tensor(), tolerance);
+  for (std::size_t i = 0; actual.isSequence() && i < actual.sequence().size(); ++i) {
+    if (const auto difference = differenceOf(actual.sequence()[i], expected.sequence()[i], tolerance)) {
+      return fmt::format("item {} {}", i, *difference);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace goldref
