@@ -55,6 +55,8 @@ add_subdirectory(reference_model)
 
 if(GOLDREF_TESTS)
   enable_testing()
+  add_subdirectory(bench)
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 

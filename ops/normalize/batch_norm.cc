@@ -22,25 +22,18 @@ void infer(const BatchNormNode& node, Operands& io) {
   const std::array<Layout, 2> layouts{{{{features * positions, positions, 1}}, {{0, 1, 0}}}};
   forEachRun(io.workers(), {images, features, positions}, layouts, 2, [&](const Run& run) {
     const Source x = Source::of(io.input(kX), run.offsets[0]);
-    for (const Range part : chunksOf({0, run.count}, run.steps[1] == 0 ? run.count : kChunk)) {
-      roundOnce(y.part({run.offsets[0] + part.begin, part.count}), [&]<class R>() {
-        const auto load = [&](Input i, Range range) {
-          return R::load(Source::of(io.input(i), run.offsets[1], run.steps[1]).from(part.begin), range);
+    const auto parameter = [&](Input i) { return Source::of(io.input(i), run.offsets[1], run.steps[1]); };
+    roundOnce(y.part({run.offsets[0], run.count}), [&]<class R>() {
+      const auto factorAt = [&](Range range) {
+        return Ratio<R>(R::load(parameter(kScale), range), sqrt(R::load(parameter(kVariance), range) + node.epsilon));
+      };
+      return [&, factorAt, first = factorAt({0, 1})](Range range) {
+        const auto apply = [&](const Ratio<R>& factor) {
+          return factor.affine(R::load(x, range), R::load(parameter(kMean), range), R::load(parameter(kBias), range));
         };
-        const auto affineOf = [&, load](Range range) {
-          return std::tuple(load(kMean, range),
-                            Ratio<R>(load(kScale, range), sqrt(load(kVariance, range) + node.epsilon)),
-                            load(kBias, range));
-        };
-        return [&, affineOf, shared = affineOf({0, part.count})](Range range) {
-          const auto apply = [&](const R& mean, const Ratio<R>& factor, const R& bias) {
-            return (R::load(x.from(part.begin), range) - mean) * factor + bias;
-          };
-          return run.steps[1] == 0 || range.count == part.count ? std::apply(apply, shared)
-                                                                : std::apply(apply, affineOf(range));
-        };
-      });
-    }
+        return run.steps[1] == 0 ? apply(first) : apply(factorAt(range));
+      };
+    });
   });
 }
 

@@ -61,8 +61,9 @@ Balls<Limbs>& Balls<Limbs>::operator=(const Balls& other) {
   if (this == &other) return *this;
   count = other.count;
   sign = other.sign;
+  isExact = other.isExact;
   for (int limb = 0; limb < Limbs; ++limb) std::copy_n(other.mid[limb].begin(), paddedCount(count), mid[limb].begin());
-  std::copy_n(other.radius.begin(), paddedCount(count), radius.begin());
+  std::copy_n(other.radius.begin(), isExact ? kMaxLanes : paddedCount(count), radius.begin());
   return *this;
 }
 
@@ -71,13 +72,16 @@ Balls<Limbs> Balls<Limbs>::load(const Source& source, Range range) {
   Balls balls(source.isUniform() ? 1 : range.count, Sign::AsMid);
   const Index padded = paddedCount(balls.count);
   Plane& values = balls.mid[0];
-  widen(source.from(range.begin), balls.count, values.data());
-  std::fill(&values[balls.count - 1] + 1, values.data() + padded, values[balls.count - 1]);
-  if constexpr (Limbs == 2) std::fill_n(balls.mid[1].begin(), padded, 0);
-  std::fill_n(balls.radius.begin(), padded, 0);
-  if (source.dtype == DType::Int64 || source.dtype == DType::UInt64) {
-    for (Index i = 0; i < padded; ++i) balls.radius[i] = std::abs(values[i]) > 0x1p53 ? HUGE_VAL : 0;
+  if (balls.count == 1) {
+    std::fill_n(values.begin(), kMaxLanes, widened(source, range.begin));
+  } else {
+    std::fill_n(&values[padded - kMaxLanes], kMaxLanes, 1);
+    widen(source.from(range.begin), balls.count, values.data());
   }
+  if constexpr (Limbs == 2) std::fill_n(balls.mid[1].begin(), padded, 0);
+  std::fill_n(balls.radius.begin(), kMaxLanes, 0);
+  balls.isExact = source.dtype != DType::Int64 && source.dtype != DType::UInt64;
+  for (Index i = 0; !balls.isExact && i < padded; ++i) balls.radius[i] = std::abs(values[i]) > 0x1p53 ? HUGE_VAL : 0;
   return balls;
 }
 
@@ -160,7 +164,7 @@ Balls<Limbs> Balls<Limbs>::pow(const Balls& exponent) const {
     const Index other = exponent.count == 1 ? 0 : i;
     const double x = mid[0][own];
     const double y = exponent.mid[0][other];
-    if (radius[own] + exponent.radius[other] != 0) {
+    if (radius[isExact ? 0 : own] + exponent.radius[exponent.isExact ? 0 : other] != 0) {
       power.radius[i] = HUGE_VAL;
     } else if (x == 0 || y == 0 || !std::isfinite(x) || !std::isfinite(y) || (x < 0 && y != std::trunc(y))) {
       // IEEE 754 lists these results, so no libm has a choice.
@@ -184,6 +188,13 @@ Balls<Limbs> Balls<Limbs>::sum() const {
   Balls total(1, signOfSum(sign, sign));
   ballKernels<Limbs>().sum(*this, total);
   return total;
+}
+
+template <int Limbs>
+Balls<Limbs> Balls<Limbs>::affine(const Balls& centre, const Balls& factor, const Balls& offset) const {
+  Balls result(std::max({count, centre.count, factor.count, offset.count}), Sign::Unknown);
+  if (!ballKernels<Limbs>().affine(*this, centre, factor, offset, result)) result = (*this - centre) * factor + offset;
+  return result;
 }
 
 template struct Balls<1>;

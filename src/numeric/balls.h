@@ -57,11 +57,13 @@ struct Balls {
   [[nodiscard]] Balls pow(const Balls& exponent) const;
   [[nodiscard]] Balls ifNegative(const Balls& then, const Balls& otherwise) const;
   [[nodiscard]] Balls sum() const;
+  [[nodiscard]] Balls affine(const Balls& centre, const Balls& factor, const Balls& offset) const;
 
   alignas(64) std::array<Plane, Limbs> mid;
   Plane radius;
   Index count;
   Sign sign;
+  bool isExact = false;  // then only the first kMaxLanes radii are there, and zero
 };
 
 extern template struct Balls<1>;

@@ -72,6 +72,11 @@ class Ratio {
   Ratio(const R& numerator, const R& denominator) : quotient_(numerator / denominator) {}
   friend R operator*(const R& x, const Ratio& ratio) { return x * ratio.quotient_; }
 
+  // (x - centre) * ratio + offset.
+  [[nodiscard]] R affine(const R& x, const R& centre, const R& offset) const {
+    return x.affine(centre, quotient_, offset);
+  }
+
  private:
   R quotient_;
 };
@@ -83,6 +88,10 @@ class Ratio<Intervals> {
       : numerator_(std::move(numerator)), denominator_(std::move(denominator)) {}
   friend Intervals operator*(const Intervals& x, const Ratio& ratio) {
     return x * ratio.numerator_ / ratio.denominator_;
+  }
+
+  [[nodiscard]] Intervals affine(const Intervals& x, const Intervals& centre, const Intervals& offset) const {
+    return (x - centre) * *this + offset;
   }
 
  private:

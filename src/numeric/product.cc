@@ -78,20 +78,46 @@ bool looksCoarse(const Matrix& matrix) {
   if (matrix.origin.dtype != DType::Float32) return true;
   Index coarse = 0;
   Index fine = 0;
-  for (Index sample = 0; sample < kSamples; ++sample) {
-    const Source row = rowOf(matrix, 0, sample * matrix.rows.size() / kSamples);
-    const auto bits = row.at<std::uint32_t>(sample * 7 % kSamples * matrix.columns.size() / kSamples);
+  for (Index sample = 1; sample <= kSamples; ++sample) {
+    const Source row = rowOf(matrix, 0, sample * 7919 % matrix.rows.size());
+    const auto bits = row.at<std::uint32_t>(sample * 104729 % matrix.columns.size());
     if (bits << 1U != 0) ++(bits % 256 == 0 ? coarse : fine);
   }
   return coarse >= fine;
+}
+
+std::vector<simd::ColumnGroup> groupsOf(const Positions& columns) {
+  using enum simd::ColumnGroup::Kind;
+  const Index lanes = simd::productKernels().lanes;
+  const Index last = columns.size() - 1;
+  std::vector<simd::ColumnGroup> groups;
+  groups.reserve(last / lanes + 1);
+  for (Index column = 0; column <= last; column += lanes) {
+    // A window that ends at or before some column's offset lies inside the tensor.
+    const Index window = std::min(columns[column], columns[last] + 1 - 2 * lanes);
+    simd::ColumnGroup nearby{window, Nearby, {}};
+    bool areConsecutive = true;
+    bool areNearby = window >= 0;
+    for (Index lane = 0; lane < lanes; ++lane) {
+      const Index offset = columns[std::min(column + lane, last)];
+      areConsecutive = areConsecutive && offset == columns[column] + lane;
+      areNearby = areNearby && offset >= window && offset < window + 2 * lanes;
+      nearby.order[lane] = static_cast<std::uint8_t>(offset - window);
+    }
+    groups.push_back(areNearby && !areConsecutive
+                         ? nearby
+                         : simd::ColumnGroup{columns[column], areConsecutive ? Consecutive : Scattered, {}});
+  }
+  return groups;
 }
 
 // One thread's buffers and loops, for floats. Limbs is 2 for float64.
 template <int Limbs>
 class FloatMultiplier {
  public:
-  FloatMultiplier(const Product& product, Index maxRows, Index maxColumns, bool wantsQuanta)
-      : product_(product), wantsQuanta_(wantsQuanta) {
+  FloatMultiplier(const Product& product, std::span<const simd::ColumnGroup> groups, Index maxRows, Index maxColumns,
+                  bool wantsQuanta)
+      : product_(product), groups_(groups), wantsQuanta_(wantsQuanta) {
     const Index width = roundUp(maxColumns, kernels_.panelWidth);
     blocks_ = ceilDivide(depth_, std::min(simd::kMaxBlockDepth, kBlockElements / width));
     blockDepth_ = ceilDivide(depth_, blocks_);
@@ -103,20 +129,21 @@ class FloatMultiplier {
   }
 
   void run(const Task& task) {
-    std::fill_n(rowNorms_.begin(), task.rows.count, 0);
-    std::fill_n(columnNorms_.begin(), roundUp(task.columns.count, kMaxLanes), 0);
+    std::fill_n(rowSquares_.begin(), task.rows.count, 0);
+    std::fill_n(columnSquares_.begin(), roundUp(task.columns.count, kMaxLanes), 0);
     if (wantsQuanta_) {
       std::fill_n(rowQuanta_.begin(), task.rows.count, HUGE_VAL);
       std::fill_n(columnQuanta_.begin(), roundUp(task.columns.count, kMaxLanes), HUGE_VAL);
     }
+    if (Limbs == 1 && task.rows.count == 1) return runRow(task);
     for (const Range block : chunksOf({0, depth_}, blockDepth_)) {
       const bool isLast = block.end() == depth_;
-      kernels_.packBlock(product_.b.origin.shifted(task.bases.b), product_.b.rows, block, product_.b.columns,
-                         task.columns, panels_, columnProfile(), isLast);
+      kernels_.packBlock(blockOf(task, block), panels_, columnProfile());
       for (const Range strip : chunksOf({0, task.rows.count}, kernels_.stripHeight)) {
         double* const sums = sums_ + (blocks_ == 1 ? 0 : strip.begin * kSumPitch);
         multiplyStrip(task, strip, block, sums);
-        for (Index i = 0; isLast && i < strip.count; ++i) finishRow(task, strip.begin + i, sums + i * kSumPitch);
+        for (Index i = 0; isLast && i < strip.count; ++i)
+          finishRow(task, strip.begin + i, sums + i * kSumPitch, blockDepth_);
       }
     }
   }
@@ -124,27 +151,59 @@ class FloatMultiplier {
  private:
   static constexpr Index kSumPitch = (Limbs == 1 ? 1 : 3) * kChunk;
 
-  simd::Profile rowProfile(Index i) { return {&rowNorms_[i], wantsQuanta_ ? &rowQuanta_[i] : nullptr}; }
-  simd::Profile columnProfile() { return {columnNorms_.data(), wantsQuanta_ ? columnQuanta_.data() : nullptr}; }
+  simd::Profile rowProfile(Index i) { return {&rowSquares_[i], wantsQuanta_ ? &rowQuanta_[i] : nullptr}; }
+  simd::Profile columnProfile() { return {columnSquares_.data(), wantsQuanta_ ? columnQuanta_.data() : nullptr}; }
 
-  void multiplyStrip(const Task& task, Range strip, Range block, double* sums) {
+  // A hint, which need not be right where rows are unevenly spaced.
+  [[nodiscard]] simd::Upcoming upcomingAfter(const Task& task, Range strip, Range block) const {
+    const Matrix& a = product_.a;
+    const bool isLastStrip = strip.end() == task.rows.count;
+    const Index row = task.rows.begin + (isLastStrip ? 0 : strip.end());
+    const Index k = isLastStrip ? block.end() : block.begin;
+    const Index bytes = bytesOf(a.origin.dtype);
+    if (k == depth_ || a.rows.size() == 1) return {static_cast<const std::byte*>(a.origin.data), 0, 0};
+    return {static_cast<const std::byte*>(rowOf(a, task.bases.a, row).addressOf(k)), (a.rows[1] - a.rows[0]) * bytes,
+            bytes};
+  }
+
+  [[nodiscard]] simd::Block blockOf(const Task& task, Range block) const {
+    const Matrix& b = product_.b;
+    return {b.origin.shifted(task.bases.b), b.rows, block, b.columns, task.columns, groups_.data()};
+  }
+
+  void widenStrip(const Task& task, Range strip, Range block) {
     for (Index i = 0; i < strip.count; ++i) {
       const Source row = rowOf(product_.a, task.bases.a, task.rows.begin + strip.begin + i);
       widen(row.from(block.begin), block.count, &strip_[i * simd::kStripPitch]);
     }
     kernels_.profileStrip(strip_.data(), strip.count, block.count, rowProfile(strip.begin));
-    (Limbs == 1 ? kernels_.multiplyNarrow : kernels_.multiplyWide)(
-        {strip_.data(), panels_, strip.count, task.columns.count, block.count, block.begin == 0}, sums);
   }
 
-  void finishRow(const Task& task, Index i, const double* sums) {
+  // A depthwise convolution, or a vector times a matrix.
+  void runRow(const Task& task) {
+    for (const Range block : chunksOf({0, depth_}, simd::kMaxBlockDepth)) {
+      widenStrip(task, {0, 1}, block);
+      kernels_.multiplyRow(strip_.data(), blockOf(task, block), sums_, columnProfile());
+    }
+    finishRow(task, 0, sums_, simd::kRowsAtOnce);
+  }
+
+  void multiplyStrip(const Task& task, Range strip, Range block, double* sums) {
+    widenStrip(task, strip, block);
+    (Limbs == 1 ? kernels_.multiplyNarrow : kernels_.multiplyWide)(
+        {strip_.data(), panels_, strip.count, task.columns.count, block.count, block.begin == 0,
+         upcomingAfter(task, strip, block)},
+        sums);
+  }
+
+  void finishRow(const Task& task, Index i, const double* sums, Index blockDepth) {
+    const Index blocks = depth_ <= blockDepth ? 1 : ceilDivide(depth_, blockDepth);
     const Index row = task.rows.begin + i;
-    rowNorms_[i] = std::sqrt(rowNorms_[i]);
     Balls<Limbs> dots(task.columns.count, Sign::Unknown);
     if constexpr (Limbs == 1) {
-      kernels_.encloseNarrow(sums, rowProfile(i), columnProfile(), blocks_, blockDepth_, dots);
+      kernels_.encloseNarrow(sums, rowProfile(i), columnProfile(), blocks, blockDepth, dots);
     } else {
-      kernels_.encloseWide(sums, rowProfile(i), columnProfile(), blocks_, blockDepth_, dots);
+      kernels_.encloseWide(sums, rowProfile(i), columnProfile(), blocks, blockDepth, dots);
     }
     const Sink out = outputOf(product_, task, row, task.columns);
     std::array<Index, kChunk> undecided;
@@ -160,14 +219,15 @@ class FloatMultiplier {
     if (!product_.isPadding) return;
     if (product_.aIsPadded) {
       for (Index j = 0; j < task.columns.count; ++j) {
-        if (!std::isfinite(columnNorms_[j])) roundElement(product_, task, row, task.columns.begin + j, true);
+        if (!std::isfinite(columnSquares_[j])) roundElement(product_, task, row, task.columns.begin + j, true);
       }
-    } else if (!std::isfinite(rowNorms_[i])) {
+    } else if (!std::isfinite(rowSquares_[i])) {
       for (Index j = task.columns.begin; j < task.columns.end(); ++j) roundElement(product_, task, row, j, true);
     }
   }
 
   const Product& product_;
+  std::span<const simd::ColumnGroup> groups_;
   const simd::ProductKernels& kernels_ = simd::productKernels();
   const Index depth_ = product_.a.columns.size();
   bool wantsQuanta_;
@@ -177,8 +237,8 @@ class FloatMultiplier {
   double* panels_;
   double* sums_;
   alignas(64) std::array<double, simd::kMaxStripHeight * simd::kStripPitch> strip_;
-  std::array<double, kChunk> columnNorms_, columnQuanta_;
-  std::array<double, kMaxTaskRows> rowNorms_, rowQuanta_;
+  std::array<double, kChunk> columnSquares_, columnQuanta_;
+  std::array<double, kMaxTaskRows> rowSquares_, rowQuanta_;
 };
 
 void multiplyIntegers(const Product& product, const Task& task) {
@@ -252,8 +312,9 @@ void multiply(const Workers& workers, const Product& product) {
   if (product.out.count == 0) return;
   const Index depth = product.a.columns.size();
   const auto outputs = static_cast<double>(product.out.count);
-  const double cycles = outputs * (2 + static_cast<double>(depth) / 8);
+  const double cycles = outputs * (3 + static_cast<double>(depth) / 8);
   const Tasks tasks(product, cycles > 1e5 ? workers.threads() : 1);
+  const std::vector<simd::ColumnGroup> groups = groupsOf(product.b.columns);
   workers.share(tasks.size(), cycles / static_cast<double>(tasks.size()), [&](Range range) {
     const auto forEachTask = [&](const auto& run) {
       for (Index i = range.begin; i < range.end(); ++i) run(tasks[i]);
@@ -267,10 +328,10 @@ void multiply(const Workers& workers, const Product& product) {
         }
       });
     } else if (product.out.dtype == DType::Float64) {
-      FloatMultiplier<2> multiplier(product, tasks.rows, tasks.columns, true);
+      FloatMultiplier<2> multiplier(product, groups, tasks.rows, tasks.columns, true);
       forEachTask([&](const Task& task) { multiplier.run(task); });
     } else {
-      FloatMultiplier<1> multiplier(product, tasks.rows, tasks.columns,
+      FloatMultiplier<1> multiplier(product, groups, tasks.rows, tasks.columns,
                                     looksCoarse(product.a) || looksCoarse(product.b));
       forEachTask([&](const Task& task) { multiplier.run(task); });
     }

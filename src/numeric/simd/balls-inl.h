@@ -20,16 +20,18 @@ inline constexpr double kUnderflow = 0x1p-1020;
 template <int Limbs>
 class BallReader {
  public:
-  explicit BallReader(const Balls<Limbs>& balls) : balls_(balls), mask_(balls.count == 1 ? 0 : -1) {}
+  explicit BallReader(const Balls<Limbs>& balls)
+      : balls_(balls), midMask_(balls.count == 1 ? 0 : -1), radiusMask_(balls.isExact ? 0 : midMask_) {}
 
   HWY_INLINE Ball<Limbs> operator[](Index i) const {
-    i &= mask_;
-    return {{load(&balls_.mid[0][i]), Limbs == 1 ? zero() : load(&balls_.mid[Limbs - 1][i])}, load(&balls_.radius[i])};
+    return {{load(&balls_.mid[0][i & midMask_]), Limbs == 1 ? zero() : load(&balls_.mid[Limbs - 1][i & midMask_])},
+            load(&balls_.radius[i & radiusMask_])};
   }
 
  private:
   const Balls<Limbs>& balls_;
-  Index mask_;
+  Index midMask_;
+  Index radiusMask_;
 };
 
 template <int Limbs>

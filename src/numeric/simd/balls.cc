@@ -29,6 +29,30 @@ void ifNegative(const Balls<Limbs>& test, const Balls<Limbs>& then, const Balls<
   }
 }
 
+// The common case in few instructions: an exact x, and one finite value of each parameter. With d = x - centre, the
+// two roundings of the product cost 2u |d| |factor| (3u covers their product too), and the last one u of the result.
+// It does not notice an exact result unless d is zero, and leaves that to the next tier.
+template <int Limbs>
+bool affine(const Balls<Limbs>& x, const Balls<Limbs>& centre, const Balls<Limbs>& factor, const Balls<Limbs>& offset,
+            Balls<Limbs>& out) {
+  if (Limbs > 1 || !x.isExact || !centre.isExact || !offset.isExact || centre.count * factor.count * offset.count > 1)
+    return false;
+  const V c = splat(centre.mid[0][0]);
+  const V f = splat(factor.mid[0][0]);
+  const V b = splat(offset.mid[0][0]);
+  const V slack = hn::MulAdd(hn::Abs(f), splat(0x3p-53), splat(factor.radius[0]));
+  if (!all(hasKnownSign(BallReader(factor)[0]) & (isZero(f) | (hn::Abs(f) > splat(kSmall))))) return false;
+  Mask finite = isFinite(slack);
+  for (Index i = 0, count = out.count; i < count; i += kLanes) {
+    const V d = load(&x.mid[0][i]) - c;
+    const V y = d * f + b;
+    const V spread = hn::MulAdd(hn::Abs(d), slack, hn::MulAdd(hn::Abs(y), splat(0x1p-53), splat(kUnderflow)));
+    finite = finite & (spread < infinity());
+    store({{y}, hn::IfThenZeroElse(isZero(hn::Min(hn::Abs(d), slack)), spread)}, out, i);
+  }
+  return all(finite);
+}
+
 // Lane i of the result is lane i ^ distance of v.
 HWY_INLINE V swapped(V v, std::uint64_t distance) {
   return hn::TableLookupLanes(v, hn::IndicesFromVec(D(), hn::Xor(hn::Iota(DBits(), 0), splatBits(distance))));
@@ -65,28 +89,36 @@ HWY_INLINE V endOf(Number<Limbs> magnitude, V offset) {
   return hn::IfThenElse(hn::Abs(end.low) > zero(), fromBits(truncated | splatBits(1)), end.high);
 }
 
-// The common case in few instructions. It leaves NaN and -0 to the general test.
-HWY_INLINE bool roundsToOneFloat(Ball<1> x, float* out, Index count) {
-  const V margin = marginOf(x.radius, x.mid.high);
-  const auto low = hn::DemoteTo(DFloat(), x.mid.high - margin);
-  const auto high = hn::DemoteTo(DFloat(), x.mid.high + margin);
+// The common case in few instructions. Returns false if any element, a NaN for one, needs the general test.
+HWY_INLINE bool roundToFloats(const BallReader<1>& in, float* out, Index count) {
+  auto doubts = hn::Zero(DFloat());
+  const auto step = [&](Index i, Index left) HWY_ATTR {
+    const Ball<1> x = in[i];
+    const V margin = marginOf(x.radius, x.mid.high);
+    const auto low = hn::DemoteTo(DFloat(), x.mid.high - margin);
+    const auto high = hn::DemoteTo(DFloat(), hn::IfThenElse(isZero(x.radius), x.mid.high, x.mid.high + margin));
+    storeUpTo(DFloat(), low, out + i, left);
+    doubts = hn::Or3(doubts, hn::Xor(low, high), low - high);
+  };
+  Index i = 0;
+  for (; i + kLanes <= count; i += kLanes) step(i, kLanes);
+  if (i < count) step(i, count - i);
   const hn::RebindToUnsigned<DFloat> bits;
-  const auto same = hn::RebindMask(DFloat(), hn::BitCast(bits, low) == hn::BitCast(bits, high));
-  storeUpTo(DFloat(), low, out, count);
-  return hn::AllTrue(DFloat(), hn::And(same, low == high));
+  return hn::AllTrue(bits, hn::BitCast(bits, doubts) == hn::Zero(bits));
 }
 
 template <DType T, int Limbs>
 Index roundAs(const Balls<Limbs>& balls, const Sink& out, Index* undecided) {
   const BallReader in(balls);
   auto* const to = static_cast<Storage<T>*>(out.data);
+  const Index count = out.count;
+  if constexpr (T == DType::Float32 && Limbs == 1 && kDemotesAsIeee) {
+    if (HWY_LIKELY(roundToFloats(in, to, count))) return 0;
+  }
   const Mask signIsCertain = splat(balls.sign == Sign::Unknown ? 0 : 1) > zero();
   Index found = 0;
-  for (Index i = 0, count = out.count; i < count; i += kLanes) {
+  for (Index i = 0; i < count; i += kLanes) {
     const Ball<Limbs> x = in[i];
-    if constexpr (T == DType::Float32 && Limbs == 1 && kDemotesAsIeee) {
-      if (HWY_LIKELY(roundsToOneFloat(x, to + i, count - i))) continue;
-    }
     const Number<Limbs> magnitude = magnitudeOf(x.mid);
     const V margin = marginOf(x.radius, Limbs == 1 ? x.mid.high : x.mid.low);
     const V low = endOf<T>(magnitude, hn::Neg(margin));
@@ -124,6 +156,7 @@ constexpr BallKernels<L> kTable{.add = mapBinary<L, add<L>>,
                                 .sqrt = mapUnary<L, squareRoot<L>>,
                                 .sum = sum<L>,
                                 .ifNegative = ifNegative<L>,
+                                .affine = affine<L>,
                                 .round = round<L>};
 
 const BallKernels<1>* singleBallTable() { return &kTable<1>; }

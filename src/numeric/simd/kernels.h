@@ -29,6 +29,8 @@ struct BallKernels {
   Binary add, subtract, multiply, divide;
   Unary negate, abs, sqrt, sum;
   void (*ifNegative)(const B& test, const B& then, const B& otherwise, B& out);
+  // (x - centre) factor + offset. Returns false, having done nothing useful, unless all is finite.
+  bool (*affine)(const B& x, const B& centre, const B& factor, const B& offset, B& out);
   // Writes the elements that are certain, lists the others, and returns their number.
   Index (*round)(const B& x, const Sink& out, Index* undecided);
 };
@@ -44,8 +46,8 @@ const FunctionKernels<Limbs>& functionKernels();
 
 // What is known of each row of A, or of each column of B, over the depth seen so far.
 struct Profile {
-  double* norms;   // the sum of squares while packing; its square root for the enclosing kernels
-  double* quanta;  // the largest power of two that divides every element; null if it is not wanted
+  double* squares;  // the sum of squares
+  double* quanta;   // the largest power of two that divides every element; null if it is not wanted
 };
 
 // Every sum of narrow products starts at this value, which the first product that is not zero absorbs without trace.
@@ -56,6 +58,37 @@ inline constexpr double kNoProductYet = 0x1p-600;
 inline constexpr Index kMaxBlockDepth = 256;
 inline constexpr Index kStripPitch = kMaxBlockDepth + kMaxLanes;
 inline constexpr Index kMaxStripHeight = 8;
+inline constexpr Index kRowsAtOnce = 16;  // of B: few enough streams for the CPU to follow
+
+// How to read one vector's worth of B's columns from any of its rows. Columns past the last repeat it.
+struct ColumnGroup {
+  enum class Kind : std::uint8_t {
+    Consecutive,
+    Nearby,  // one permutation of two vectors' worth serves a stride of 2, or the jump from one image row to the next
+    Scattered,
+  };
+
+  Index first;
+  Kind kind;
+  std::array<std::uint8_t, 2 * kMaxLanes> order;  // counted from `first`, if they are nearby
+};
+
+// B's element (k, j) is origin[depths[k] + columns[j]].
+struct Block {
+  Source origin;
+  const Positions& depths;
+  Range depthRange;
+  const Positions& columns;
+  Range columnRange;
+  const ColumnGroup* groups;  // of all the columns
+};
+
+// Rows of A that the next tile will need, to be fetched while this one is multiplied.
+struct Upcoming {
+  const std::byte* first;
+  Index rowBytes;
+  Index elementBytes;
+};
 
 struct Tile {
   const double* strip;
@@ -64,14 +97,17 @@ struct Tile {
   Index columns;
   Index depth;
   bool isFirst;  // the sums start here
+  Upcoming upcoming;
 };
 
 struct ProductKernels {
+  Index lanes;
   Index panelWidth;
   Index stripHeight;
-  // B's element (k, j) is origin[depths[k] + columns[j]].
-  void (*packBlock)(const Source& origin, const Positions& depths, Range depthRange, const Positions& columns,
-                    Range columnRange, double* panels, Profile profile, bool isLast);
+  void (*packBlock)(const Block& block, double* panels, Profile profile);
+  // For a single row of A, and products that are exact in a double: B is read once, so it is not packed. Each
+  // kRowsAtOnce of the depth count as a block.
+  void (*multiplyRow)(const double* row, const Block& block, double* sums, Profile profile);
   void (*profileStrip)(double* strip, Index rows, Index depth, Profile profile);
   // For products that are exact in a double. One plane of sums per row.
   void (*multiplyNarrow)(const Tile& tile, double* sums);

@@ -23,82 +23,86 @@ HWY_INLINE V quantumOf(V x) {
   return hn::IfThenElse(magnitude > zero(), quantum, infinity());
 }
 
-// Reads one vector's worth of B's columns from any of its rows. Columns past the last repeat it.
-template <DType T>
-class ColumnGroup {
- public:
-  ColumnGroup(const Positions& columns, Index first, Index end) {
-    for (Index lane = 0; lane < kLanes; ++lane) offsets_[lane] = columns[std::min(first + lane, end - 1)];
-    const auto [lowest, highest] = std::ranges::minmax(offsets_);
-    consecutive_ = first + kLanes <= end && lowest == offsets_[0] && highest - lowest == kLanes - 1 &&
-                   std::ranges::is_sorted(offsets_) && std::ranges::adjacent_find(offsets_) == offsets_.end();
-    // A window that ends at or before some column's offset lies inside the tensor.
-    window_ = std::min(lowest, columns[columns.size() - 1] + 1 - kWindow);
-    inWindow_ = kCanPermute && window_ >= 0 && highest < window_ + kWindow;
+// Calls visit(read), where read(row) gives the group of columns that starts at `column`.
+template <DType T, class Visit>
+HWY_INLINE void withReader(const Block& block, Index column, const Visit& visit) {
+  using Row = const Storage<T>*;
+  const ColumnGroup& group = block.groups[column / kLanes];
+  const Index first = group.first;
+  if (group.kind == ColumnGroup::Kind::Consecutive) {
+    return visit([first](Row row) HWY_ATTR { return loadWidened<T>(row + first); });
   }
-
-  // Calls visit(read), where read(row) gives the vector.
-  template <class Visit>
-  HWY_INLINE void withReader(const Visit& visit) const {
-    using Row = const Storage<T>*;
-    if (consecutive_) return visit([first = offsets_[0]](Row row) HWY_ATTR { return loadWidened<T>(row + first); });
-    if constexpr (kCanPermute) {
-      if (inWindow_) {
-        const hn::ScalableTag<float> wide;
-        std::array<std::int32_t, kWindow> lanes{};
-        for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<std::int32_t>(offsets_[lane] - window_);
-        const auto order = hn::SetTableIndices(wide, lanes.data());
-        return visit([&, first = window_](Row row) HWY_ATTR {
-          return hn::PromoteTo(D(), hn::LowerHalf(DFloat(), hn::TableLookupLanes(hn::LoadU(wide, row + first), order)));
-        });
-      }
+  if constexpr (T == DType::Float32 && kLanes > 1) {
+    if (group.kind == ColumnGroup::Kind::Nearby) {
+      const hn::ScalableTag<float> wide;
+      const hn::RebindToSigned<decltype(wide)> indices;
+      const auto order = hn::IndicesFromVec(
+          wide, hn::PromoteTo(indices, hn::LoadU(hn::Rebind<std::uint8_t, decltype(wide)>(), group.order.data())));
+      return visit([&](Row row) HWY_ATTR {
+        return hn::PromoteTo(D(), hn::LowerHalf(DFloat(), hn::TableLookupLanes(hn::LoadU(wide, row + first), order)));
+      });
     }
-    visit([offsets = offsets_](Row row) HWY_ATTR {
-      std::array<Storage<T>, kLanes> gathered;
-      for (Index lane = 0; lane < kLanes; ++lane) gathered[lane] = row[offsets[lane]];
-      return loadWidened<T>(gathered.data());
-    });
   }
+  std::array<Index, kLanes> offsets;
+  for (Index lane = 0; lane < kLanes; ++lane)
+    offsets[lane] = block.columns[std::min(column + lane, block.columns.size() - 1)];
+  visit([&](Row row) HWY_ATTR {
+    std::array<Storage<T>, kLanes> gathered;
+    for (Index lane = 0; lane < kLanes; ++lane) gathered[lane] = row[offsets[lane]];
+    return loadWidened<T>(gathered.data());
+  });
+}
 
- private:
-  // One permutation serves strides of 2, and the jump from one image row to the next.
-  static constexpr bool kCanPermute = T == DType::Float32 && kLanes > 1;
-  static constexpr Index kWindow = 2 * kLanes;
-
-  std::array<Index, kLanes> offsets_{};
-  Index window_;
-  bool consecutive_;
-  bool inWindow_;
-};
-
-template <DType T>
-void packBlockOf(const Storage<T>* origin, const Positions& depths, Range depthRange, const Positions& columns,
-                 Range columnRange, double* panels, Profile profile, bool isLast) {
-  const Index depth = depthRange.count;
-  std::array<const Storage<T>*, kMaxBlockDepth> rows;
-  for (Index k = 0; k < depth; ++k) rows[k] = origin + depths[depthRange.begin + k];
-  for (Index j = 0; j < columnRange.count; j += kLanes) {
-    double* const packed = panels + (j - j % kPanelWidth) * depth + j % kPanelWidth;
-    ColumnGroup<T>(columns, columnRange.begin + j, columnRange.end()).withReader([&](const auto& read) HWY_ATTR {
-      V squares = load(profile.norms + j);
-      for (Index k = 0; k < depth; ++k) {
-        const V x = read(rows[k]);
-        store(x, packed + k * kPanelWidth);
-        squares = hn::MulAdd(x, x, squares);
-      }
-      store(isLast ? hn::Sqrt(squares) : squares, profile.norms + j);
-    });
-    if (profile.quanta == nullptr) continue;
-    V quanta = load(profile.quanta + j);
-    for (Index k = 0; k < depth; ++k) quanta = hn::Min(quanta, quantumOf(load(packed + k * kPanelWidth)));
-    store(quanta, profile.quanta + j);
+// Reads a block a few rows at a time, and profiles its columns. For each vector of columns, `use` gets the offset j,
+// the rows, and a function that reads row k of them.
+template <DType T, class Use>
+HWY_INLINE void readBlock(const Block& block, Profile profile, const Use& use) {
+  const Index depth = block.depthRange.count;
+  const Range columns = block.columnRange;
+  std::array<const Storage<T>*, kMaxBlockDepth + kRowsAtOnce> rows;
+  for (Index k = 0; k < depth + kRowsAtOnce; ++k) {
+    rows[k] = &block.origin.at<Storage<T>>(block.depths[std::min(block.depthRange.begin + k, block.depths.size() - 1)]);
+  }
+  for (const Range some : chunksOf({0, depth}, kRowsAtOnce)) {
+    const bool isLast = block.depthRange.begin + some.end() == block.depths.size();
+    for (Index j = 0; j < columns.count; j += kLanes) {
+      const Index ahead = block.groups[(columns.begin + j) / kLanes].first;
+      withReader<T>(block, columns.begin + j, [&](const auto& read) HWY_ATTR {
+        V squares = load(profile.squares + j);
+        use(j, some, [&](Index k) HWY_ATTR {
+          if (!isLast) __builtin_prefetch(rows[k + kRowsAtOnce] + ahead);
+          const V x = read(rows[k]);
+          squares = hn::MulAdd(x, x, squares);
+          return x;
+        });
+        store(squares, profile.squares + j);
+        if (profile.quanta == nullptr) return;
+        V quanta = load(profile.quanta + j);
+        for (Index k = some.begin; k < some.end(); ++k) quanta = hn::Min(quanta, quantumOf(read(rows[k])));
+        store(quanta, profile.quanta + j);
+      });
+    }
   }
 }
 
-void packBlock(const Source& origin, const Positions& depths, Range depthRange, const Positions& columns,
-               Range columnRange, double* panels, Profile profile, bool isLast) {
-  visitDType<kFloatTypes>(origin.dtype, [&]<DType T>(DTypeTag<T>) HWY_ATTR {
-    packBlockOf<T>(&origin.at<Storage<T>>(0), depths, depthRange, columns, columnRange, panels, profile, isLast);
+void packBlock(const Block& block, double* panels, Profile profile) {
+  visitDType<kFloatTypes>(block.origin.dtype, [&]<DType T>(DTypeTag<T>) HWY_ATTR {
+    readBlock<T>(block, profile,
+                 [panels, depth = block.depthRange.count](Index j, Range rows, const auto& read) HWY_ATTR {
+                   double* const packed = panels + (j - j % kPanelWidth) * depth + j % kPanelWidth;
+                   for (Index k = rows.begin; k < rows.end(); ++k) store(read(k), packed + k * kPanelWidth);
+                 });
+  });
+}
+
+void multiplyRow(const double* row, const Block& block, double* sums, Profile profile) {
+  visitDType<DTypeSet::range(DType::Float16, DType::Float32)>(block.origin.dtype, [&]<DType T>(DTypeTag<T>) HWY_ATTR {
+    readBlock<T>(block, profile,
+                 [row, sums, before = block.depthRange.begin](Index j, Range rows, const auto& read) HWY_ATTR {
+                   V sum = splat(kNoProductYet);
+                   for (Index k = rows.begin; k < rows.end(); ++k) sum = hn::MulAdd(splat(row[k]), read(k), sum);
+                   store(before + rows.begin == 0 ? sum : sum + load(sums + j), sums + j);
+                 });
   });
 }
 
@@ -108,7 +112,7 @@ void profileStrip(double* strip, Index rows, Index depth, Profile profile) {
     store(zero(), row + depth);
     V squares = zero();
     for (Index k = 0; k < depth; k += kLanes) squares = hn::MulAdd(load(row + k), load(row + k), squares);
-    profile.norms[i] += hn::GetLane(hn::SumOfLanes(D(), squares));
+    profile.squares[i] += hn::GetLane(hn::SumOfLanes(D(), squares));
     if (profile.quanta == nullptr) continue;
     V quanta = splat(profile.quanta[i]);
     for (Index k = 0; k < depth; k += kLanes) quanta = hn::Min(quanta, quantumOf(load(row + k)));
@@ -117,25 +121,34 @@ void profileStrip(double* strip, Index rows, Index depth, Profile profile) {
 }
 
 template <int Rows, int Vectors>
-HWY_NOINLINE void multiplyNarrowPanel(const double* strip, const double* panel, Index depth, bool isFirst,
-                                      double* sums) {
-  std::array<V, std::size_t{Rows} * Vectors> tile;
-  for (V& sum : tile) sum = splat(kNoProductYet);
-  for (Index k = 0; k < depth; ++k) {
-    std::array<V, Vectors> b;
+HWY_NOINLINE void multiplyNarrowPanel(const Tile& tile, Index row, Index column, double* sums) {
+  constexpr Index kStepsPerPrefetch = 16;
+  const double* const strip = tile.strip + row * kStripPitch;
+  const double* const panel = tile.panels + column * tile.depth;
+  std::array<V, std::size_t{Rows} * Vectors> partial;
+  for (V& sum : partial) sum = splat(kNoProductYet);
+  for (const Range steps : chunksOf({0, tile.depth}, column == 0 ? kStepsPerPrefetch : tile.depth)) {
+    for (Index i = 0; column == 0 && i < Rows; ++i) {
+      __builtin_prefetch(
+          tile.upcoming.first + i * tile.upcoming.rowBytes + (steps.end() - 1) * tile.upcoming.elementBytes, 0, 2);
+    }
+    for (Index k = steps.begin; k < steps.end(); ++k) {
+      std::array<V, Vectors> b;
 #pragma GCC unroll 4
-    for (int j = 0; j < Vectors; ++j) b[j] = load(panel + k * kPanelWidth + j * kLanes);
+      for (int j = 0; j < Vectors; ++j) b[j] = load(panel + k * kPanelWidth + j * kLanes);
 #pragma GCC unroll 8
-    for (int i = 0; i < Rows; ++i) {
-      const V a = splat(strip[i * kStripPitch + k]);
+      for (int i = 0; i < Rows; ++i) {
+        const V a = splat(strip[i * kStripPitch + k]);
 #pragma GCC unroll 4
-      for (int j = 0; j < Vectors; ++j) tile[i * Vectors + j] = hn::MulAdd(a, b[j], tile[i * Vectors + j]);
+        for (int j = 0; j < Vectors; ++j) partial[i * Vectors + j] = hn::MulAdd(a, b[j], partial[i * Vectors + j]);
+      }
     }
   }
+  const bool isFirst = tile.isFirst;
 #pragma GCC unroll 32
   for (int t = 0; t < Rows * Vectors; ++t) {
-    double* const sum = sums + t / Vectors * kChunk + t % Vectors * kLanes;
-    store(isFirst ? tile[t] : tile[t] + load(sum), sum);
+    double* const sum = sums + (row + t / Vectors) * kChunk + column + t % Vectors * kLanes;
+    store(isFirst ? partial[t] : partial[t] + load(sum), sum);
   }
 }
 
@@ -145,9 +158,7 @@ void multiplyNarrowRows(const Tile& tile, Index row, double* sums) {
                                          multiplyNarrowPanel<Rows, 3>};
   for (; row + Rows <= tile.rows; row += Rows) {
     for (Index j = 0; j < tile.columns; j += kPanelWidth) {
-      kByVectors[(std::min(kPanelWidth, tile.columns - j) - 1) / kLanes](tile.strip + row * kStripPitch,
-                                                                         tile.panels + j * tile.depth, tile.depth,
-                                                                         tile.isFirst, sums + row * kChunk + j);
+      kByVectors[(std::min(kPanelWidth, tile.columns - j) - 1) / kLanes](tile, row, j, sums);
     }
   }
   if constexpr (Rows > 1) multiplyNarrowRows<Rows / 2>(tile, row, sums);
@@ -179,6 +190,9 @@ void multiplyWide(const Tile& tile, double* sums) {
   }
 }
 
+// Halving the encoding halves the exponent, and follows a tangent of the square root, which is at most 7% above it.
+HWY_INLINE V rootFromAbove(V x) { return fromBits(hn::ShiftRight<1>(bitsOf(x) + bitsOf(splat(1)))); }
+
 // The products are exact, and no path has more than n = depth + blocks additions, so the error is at most
 // gamma(n) sum|a b| <= gamma(n) |a| |b| by Cauchy-Schwarz. The norms and gamma(n) / (n u) are right to 2^-12 for any
 // depth below 2^40, which the factor 1 + 2^-10 covers. There is no error at all if every product is zero, if the sum is
@@ -187,12 +201,12 @@ void multiplyWide(const Tile& tile, double* sums) {
 void encloseNarrow(const double* sums, Profile row, Profile columns, Index blocks, Index depth, Balls<1>& out) {
   const V untouched = splat(static_cast<double>(blocks) * kNoProductYet);
   const V gamma = splat(static_cast<double>(depth + blocks) * 0x1p-53 * (1 + 0x1p-10));
-  const V rowNorm = splat(*row.norms);
+  const V rowNorm = rootFromAbove(splat(*row.squares));
   const bool hasQuanta = row.quanta != nullptr;
   const V rowRange = splat(hasQuanta ? *row.quanta * 0x1p52 : 0);
   for (Index j = 0, count = out.count; j < count; j += kLanes) {
     const V sum = load(sums + j);
-    const V reach = rowNorm * load(columns.norms + j);
+    const V reach = rowNorm * rootFromAbove(load(columns.squares + j));
     Mask exact = (sum == untouched) | ~isFinite(sum);
     if (hasQuanta) exact = exact | (reach < rowRange * load(columns.quanta + j));
     store(hn::IfThenZeroElse(hn::Abs(sum) < splat(0x1p-500), sum), &out.mid[0][j]);
@@ -215,9 +229,11 @@ void encloseWide(const double* sums, Profile row, Profile columns, Index blocks,
 }
 
 const ProductKernels* productTable() {
-  static constexpr ProductKernels kTable{.panelWidth = kPanelWidth,
+  static constexpr ProductKernels kTable{.lanes = kLanes,
+                                         .panelWidth = kPanelWidth,
                                          .stripHeight = kStripHeight,
                                          .packBlock = packBlock,
+                                         .multiplyRow = multiplyRow,
                                          .profileStrip = profileStrip,
                                          .multiplyNarrow = multiplyNarrow,
                                          .multiplyWide = multiplyWide,

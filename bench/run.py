@@ -1,0 +1,131 @@
+"""Times goldref beside onnxruntime and onnx.reference, and prints the tables of docs/performance.md."""
+
+import argparse
+import ctypes
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx.reference import ReferenceEvaluator
+
+import goldref
+import networks
+from networks import Builder, Feeds
+from timing import race, table
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+Case = tuple[Path, Feeds]
+
+
+def peer(model: Path | bytes, threads: int, *, optimised: bool = False) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model, options)
+
+
+def one_node(op: str, feeds: Feeds) -> bytes:
+    builder = Builder()
+    inputs = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, x.shape) for name, x in feeds.items()]
+    return bytes(builder.model(inputs, builder.op(op, *feeds)).SerializeToString())
+
+
+def whole_networks(cases: dict[str, Case]) -> None:
+    rows = []
+    for name, (path, feeds) in cases.items():
+        reference = race({"": partial(ReferenceEvaluator(str(path)).run, None, feeds)}, rounds=1)[""]
+        for threads in (1, 2):
+            sessions = goldref.Session(path, threads), peer(path, threads), peer(path, threads, optimised=True)
+            ours, plain, optimised = race(
+                {str(i): partial(s.run, None, feeds) for i, s in enumerate(sessions)}
+            ).values()
+            others = [f"{seconds * 1e3:.1f} ({ours / seconds:.2f})" for seconds in (plain, optimised, reference)]
+            rows.append([name, str(threads), f"{ours * 1e3:.1f}", *others])
+    header = ["Model", "Threads", "goldref", "onnxruntime, optimisation off", "on", "onnx.reference"]
+    table("Networks: ms (goldref's time over theirs)", header, rows)
+
+
+def hard_data(_: dict[str, Case]) -> None:
+    random = np.random.default_rng(0)
+    rows = []
+    for m, k, n in [(512, 512, 512), (1000, 64, 300), (64, 4096, 96)]:
+        a, b = random.standard_normal((m, k)), random.standard_normal((k, n))
+        kinds: dict[str, Callable[[Any], Any]] = {
+            "normal": lambda x: x,
+            "3% dense": lambda x: x * (random.random(x.shape) < 0.03),
+            "small integers": lambda x: np.round(2 * x),
+            "float16-valued": lambda x: x.astype(np.float16),
+        }
+        data = {kind: {"a": f(a).astype(np.float32), "b": f(b).astype(np.float32)} for kind, f in kinds.items()}
+        session = goldref.Session(one_node("MatMul", data["normal"]), threads=1)
+        normal, *others = race(
+            {kind: partial(session.run, None, feeds) for kind, feeds in data.items()}, rounds=3
+        ).values()
+        rows.append([f"{m} x {k} x {n}", f"{normal * 1e3:.2f} ms", *(f"{seconds / normal:.2f}" for seconds in others)])
+    table("MatMul on hard data: time over that on normal data", ["Shape", *kinds], rows)
+
+
+def interfaces(cases: dict[str, Case]) -> None:
+    feeds: Feeds = {"a": np.ones((1, 8), np.float32), "b": np.ones((1, 8), np.float32)}
+    model = one_node("Add", feeds)
+    sessions = goldref.Session(model, threads=1), peer(model, 1)
+    ours, theirs = race({str(i): partial(s.run, None, feeds) for i, s in enumerate(sessions)}).values()
+    row = [f"{ours * 1e6:.2f}", f"{theirs * 1e6:.2f}", f"{ours / theirs:.2f}"]
+    table("One small Add from Python: µs", ["goldref", "onnxruntime", "Ratio"], [row])
+
+    # The native callers are functions in this process, so that all three can take turns.
+    path, feeds = cases["ResNet-50"]
+    callers = ctypes.CDLL(str(BUILD / "bench" / "libcallers.so"))
+    image = feeds["image"]
+    if callers.prepare(bytes(path), image.ctypes.data_as(ctypes.c_void_p), image.ctypes.shape_as(ctypes.c_int64)) != 0:
+        raise RuntimeError(f"the native callers cannot run {path}")
+    from_python = partial(goldref.Session(path, threads=1).run, None, feeds)
+    times = race({"C++": callers.runFromCpp, "C": callers.runFromC, "Python": from_python}, rounds=11, seconds=0.3)
+    table(
+        "ResNet-50 by interface: ms (over C++)",
+        list(times),
+        [[f"{t * 1e3:.1f} ({t / times['C++']:.3f})" for t in times.values()]],
+    )
+
+
+def command(cases: dict[str, Case]) -> None:
+    digits = BUILD.parent / "examples" / "digits"
+    first = onnx.numpy_helper.to_array(onnx.load_tensor(digits / "test_data_set_0" / "input_0.pb"))
+    rows = []
+    for name, (path, feeds) in {"Digits": (digits / "model.onnx", {"image": first}), **cases}.items():
+        with tempfile.TemporaryDirectory() as folder:
+            for input_name, x in feeds.items():
+                np.save(f"{folder}/{input_name}.npy", x)
+            line = [str(BUILD / "goldref"), "run", str(path), "-o", f"{folder}/out", "-i"]
+            line += [f"{input_name}={folder}/{input_name}.npy" for input_name in feeds]
+            seconds = race({"": partial(subprocess.run, line, check=True)}, rounds=3)[""]
+            measured = subprocess.run(["time", "-f", "%M", *line], check=True, capture_output=True)
+        sizes = path.stat().st_size / 2**20, int(measured.stderr) / 2**10
+        rows.append([name, f"{seconds * 1e3:.0f}", *(f"{size:.1f}" for size in sizes)])
+    table("goldref run, from start to exit", ["Model", "ms", "Model file, MiB", "Peak memory, MiB"], rows)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    chosen = parser.parse_args().only
+    with tempfile.TemporaryDirectory() as folder:
+        cases: dict[str, Case] = {}
+        for name, make in [("ResNet-50", networks.resnet50), ("MobileNetV2", networks.mobilenet_v2)]:
+            cases[name] = Path(folder, f"{name}.onnx"), networks.image_feeds()
+            onnx.save(make(), cases[name][0])
+        cases["MiniLM"] = networks.minilm(), networks.token_feeds()
+        for part in chosen:
+            parts[part](cases)
+
+
+if __name__ == "__main__":
+    main()
