@@ -51,6 +51,11 @@ target_include_directories(goldref_core PUBLIC include)
 target_compile_definitions(goldref_numeric PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
+file(GLOB families CONFIGURE_DEPENDS src/load/onnx/lowerings/*.cc)
+list(TRANSFORM families REPLACE ".*/(.*)\\.cc" "GOLDREF_FAMILY(\\1)\n")
+string(JOIN "" families ${families})
+file(CONFIGURE OUTPUT layers/load/onnx_families.inc CONTENT "${families}")
+
 add_subdirectory(reference_model)
 
 if(GOLDREF_TESTS)

@@ -46,6 +46,26 @@ def run(op, *inputs, outputs=1, **arguments):
     return results[0] if outputs == 1 else results
 
 
+def assert_refused(rule, op, *inputs, **arguments):
+    """The node breaks the named rule, and the message says which node that is."""
+    with pytest.raises(goldref.Error) as caught:
+        run(op, *inputs, **arguments)
+    assert (caught.value.rule, caught.value.node) == (rule, "culprit"), str(caught.value)
+
+
+def run_unpredictable(rule, op, *inputs, **arguments):
+    with pytest.warns(goldref.UnpredictableWarning, match=rf"'culprit'.*element.*\[{rule}\]"):
+        return run(op, *inputs, **arguments)
+
+
+def check_bits(expected, op, *inputs, **arguments):
+    """The node gives `expected`, an array or a list of them, on every SIMD target."""
+    for _ in on_every_target():
+        actual = run(op, *inputs, **arguments)
+        for got, wanted in zip(actual, expected, strict=True) if isinstance(expected, list) else [(actual, expected)]:
+            assert_same_bits(got, wanted)
+
+
 def on_every_target():
     """Iterates with each of this CPU's SIMD targets in use."""
     targets = _native.simd_targets()

@@ -9,7 +9,7 @@ import pytest
 
 import oracle
 from samples import draw, each_kind, edge_values
-from support import FLOATS, assert_same_bits, each_float, ints, on_every_target, run
+from support import FLOATS, assert_same_bits, check_bits, each_float, ints, run
 
 UNARY = {
     "Erf": oracle.erf,
@@ -32,16 +32,9 @@ BINARY = {
 EPSILON = float(np.float32(1e-5))
 
 
-def check(expected, op, *inputs, **arguments):
-    for _ in on_every_target():
-        actual = run(op, *inputs, **arguments)
-        for got, wanted in zip(actual, expected, strict=True) if isinstance(expected, list) else [(actual, expected)]:
-            assert_same_bits(got, wanted)
-
-
 def check_unary(name, x):
     op, *form = name.split()
-    check(oracle.elementwise(UNARY[name], x), op, x, **({"approximate": form[0]} if form else {}))
+    check_bits(oracle.elementwise(UNARY[name], x), op, x, **({"approximate": form[0]} if form else {}))
 
 
 @each_float
@@ -70,14 +63,14 @@ def test_a_large_16_bit_tensor_goes_through_a_table_to_the_same_bits(dtype, rand
 @pytest.mark.parametrize("op", BINARY)
 def test_arithmetic(op, kind, dtype, random):
     a, b = draw(random, kind, dtype, (3, 1, 21)), draw(random, kind, dtype, (2, 21))
-    check(oracle.elementwise(BINARY[op], a, b), op, a, b)
+    check_bits(oracle.elementwise(BINARY[op], a, b), op, a, b)
 
 
 @each_float
 @pytest.mark.parametrize("op", BINARY)
 def test_arithmetic_on_every_pair_of_edges(op, dtype):
     edges = edge_values(dtype)
-    check(oracle.elementwise(BINARY[op], edges[:, None], edges), op, edges[:, None], edges)
+    check_bits(oracle.elementwise(BINARY[op], edges[:, None], edges), op, edges[:, None], edges)
 
 
 @each_float
@@ -86,14 +79,14 @@ def test_power_with_one_exponent(exponent, dtype, random):
     squares = (np.arange(1, 40) ** 2).astype(dtype)
     x = np.concatenate([edge_values(dtype), squares, *(draw(random, kind, dtype, 40) for kind in ("normal", "ties"))])
     y = np.array(exponent, np.float32)
-    check(oracle.elementwise(oracle.power, x, y), "Pow", x, y)
+    check_bits(oracle.elementwise(oracle.power, x, y), "Pow", x, y)
 
 
 @each_float
 @each_kind
 def test_sum_of_many_inputs(kind, dtype, random):
     terms = [draw(random, kind, dtype, shape) for shape in [(5, 19), (19,), (5, 1), (5, 19)]]
-    check(oracle.elementwise(lambda *row: oracle.total(row), *terms), "Sum", *terms)
+    check_bits(oracle.elementwise(lambda *row: oracle.total(row), *terms), "Sum", *terms)
 
 
 @each_float
@@ -101,7 +94,7 @@ def test_sum_of_many_inputs(kind, dtype, random):
 @pytest.mark.parametrize("shape", [(9, 7, 27), (1, 300, 5), (3, 600, 2), (2, 1, 250), (4, 0, 3)], ids=str)
 def test_matmul(shape, kind, dtype, random):
     a, b = draw(random, kind, dtype, shape[:2]), draw(random, kind, dtype, shape[1:])
-    check(oracle.gemm(a, b), "MatMul", a, b)
+    check_bits(oracle.gemm(a, b), "MatMul", a, b)
 
 
 @each_float
@@ -112,7 +105,7 @@ def test_gemm(kind, dtype, random):
         alpha, beta = random.choice([1, 1, -1, 0.5, 0.3, 0], 2).tolist()
         flips = {"transA": int(random.integers(2)), "transB": int(random.integers(2))}
         stored = a.T if flips["transA"] else a, b.T if flips["transB"] else b
-        check(oracle.gemm(a, b, c, alpha, beta), "Gemm", *stored, c, alpha=alpha, beta=beta, **flips)
+        check_bits(oracle.gemm(a, b, c, alpha, beta), "Gemm", *stored, c, alpha=alpha, beta=beta, **flips)
 
 
 def random_window(random, rank):
@@ -135,7 +128,7 @@ def test_conv(rank, group, channels, maps, kind, dtype, random):
     x = draw(random, kind, dtype, (int(random.integers(1, 3)), group * channels, *size))
     w = draw(random, kind, dtype, (group * maps, channels, *kernel))
     bias = draw(random, kind, dtype, group * maps) if random.integers(3) else None
-    check(oracle.conv(x, w, bias, group=group, **window), "Conv", x, w, bias, group=group, **window)
+    check_bits(oracle.conv(x, w, bias, group=group, **window), "Conv", x, w, bias, group=group, **window)
 
 
 @each_float
@@ -149,7 +142,7 @@ def test_average_pool(rank, kind, dtype, random):
         "count_include_pad": int(random.integers(2)),
     }
     x = draw(random, kind, dtype, (2, 2, *size))
-    check(oracle.average_pool(x, **window), "AveragePool", x, **window)
+    check_bits(oracle.average_pool(x, **window), "AveragePool", x, **window)
 
 
 @each_float
@@ -160,7 +153,7 @@ def test_reduction(shape, axes, op, formula, kind, dtype, random):
     x = draw(random, kind, dtype, shape)
     groups = np.moveaxis(oracle.floats(x), axes, range(-len(axes), 0))
     rows = groups.reshape(-1, math.prod(groups.shape[-len(axes) :])).tolist()
-    check(oracle.rounded(map(formula, rows), dtype, groups.shape[: -len(axes)]), op, x, ints(*axes), keepdims=0)
+    check_bits(oracle.rounded(map(formula, rows), dtype, groups.shape[: -len(axes)]), op, x, ints(*axes), keepdims=0)
 
 
 @each_float
@@ -168,7 +161,7 @@ def test_reduction(shape, axes, op, formula, kind, dtype, random):
 def test_global_average_pool(kind, dtype, random):
     x = draw(random, kind, dtype, (2, 3, 7, 7))
     rows = oracle.floats(x).reshape(6, -1).tolist()
-    check(oracle.rounded(map(oracle.mean, rows), dtype, (2, 3, 1, 1)), "GlobalAveragePool", x)
+    check_bits(oracle.rounded(map(oracle.mean, rows), dtype, (2, 3, 1, 1)), "GlobalAveragePool", x)
 
 
 @each_float
@@ -178,8 +171,8 @@ def test_softmax(op, formula, kind, dtype, random):
     for shape in [(12, 2), (6, 9), (1, 270), (3, 1)]:
         x = draw(random, kind, dtype, shape)
         expected = oracle.by_rows(formula, x)
-        check(expected, op, x)
-        check(expected.T, op, x.T, axis=0)
+        check_bits(expected, op, x)
+        check_bits(expected.T, op, x.T, axis=0)
 
 
 @each_float
@@ -195,9 +188,9 @@ def test_layer_and_rms_norm(epsilon, kind, dtype, random):
             oracle.rounded(map(oracle.mean, rows), np.float32, (-1, 1)),
             oracle.rounded((oracle.over(1, spread) for spread in spreads), np.float32, (-1, 1)),
         ]
-        check(expected, "LayerNormalization", x, scale, bias, epsilon=epsilon, outputs=3)
+        check_bits(expected, "LayerNormalization", x, scale, bias, epsilon=epsilon, outputs=3)
         expected = oracle.by_rows(functools.partial(oracle.rms_norm, epsilon=epsilon), x, scale)
-        check(expected, "RMSNormalization", x, scale, epsilon=epsilon)
+        check_bits(expected, "RMSNormalization", x, scale, epsilon=epsilon)
 
 
 @each_float
@@ -207,9 +200,9 @@ def test_group_and_instance_norm(groups, kind, dtype, random):
     x, scale, bias = (draw(random, kind, dtype, shape) for shape in [(2, 6, 5), 6, 6])
     grouped = [np.broadcast_to(p, x.shape).reshape(2, groups, -1) for p in (x, scale[:, None], bias[:, None])]
     expected = oracle.by_rows(functools.partial(oracle.standardize, epsilon=EPSILON), *grouped).reshape(x.shape)
-    check(expected, "GroupNormalization", x, scale, bias, num_groups=groups)
+    check_bits(expected, "GroupNormalization", x, scale, bias, num_groups=groups)
     if groups == 6:
-        check(expected, "InstanceNormalization", x, scale, bias)
+        check_bits(expected, "InstanceNormalization", x, scale, bias)
 
 
 @each_float
@@ -222,7 +215,7 @@ def test_batch_norm(epsilon, shape, kind, dtype, random):
     parameters = scale, bias, mean, variance if kind == "special" else np.abs(variance)
     aligned = (p.reshape(-1, *[1] * (x.ndim - 2)) for p in parameters)
     expected = oracle.elementwise(functools.partial(oracle.batch_norm, epsilon=epsilon), x, *aligned)
-    check(expected, "BatchNormalization", x, *parameters, epsilon=epsilon)
+    check_bits(expected, "BatchNormalization", x, *parameters, epsilon=epsilon)
 
 
 @each_float
@@ -240,14 +233,15 @@ def test_batch_norm_in_training(kind, dtype, random):
         )
 
     expected = [y.reshape(3, 2, 5).swapaxes(0, 1), running(mean, oracle.mean), running(variance, oracle.variance)]
-    check(expected, "BatchNormalization", x, scale, bias, mean, variance, training_mode=1, outputs=3)
+    check_bits(expected, "BatchNormalization", x, scale, bias, mean, variance, training_mode=1, outputs=3)
 
 
-@pytest.mark.parametrize("target", FLOATS, ids=str)
-@pytest.mark.parametrize("source", [*FLOATS, np.dtype(np.int64), np.dtype(np.uint64), np.dtype(np.int32)], ids=str)
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(a, b) for a in [*FLOATS, *map(np.dtype, ["int64", "uint64", "int32"])] for b in FLOATS if a != b],
+    ids=str,
+)
 def test_cast(source, target, random):
-    if source == target:
-        pytest.skip("copies its input")
     if source in FLOATS:
         step = 2.0 ** -(ml_dtypes.finfo(target).nmant + 1)
         near_ties = [1 + k * step + nudge for k in (1, 3) for nudge in (0, 2.0**-52, -(2.0**-52), 2.0**-23)]
@@ -262,4 +256,4 @@ def test_cast(source, target, random):
         ]
         x = np.array([v for v in near_ties if v <= info.max] + [info.min, info.max, 65519, 65520], source)
         values = x.tolist()
-    check(oracle.rounded(values, target), "CastLike", x, np.zeros(1, target))
+    check_bits(oracle.rounded(values, target), "CastLike", x, np.zeros(1, target))

@@ -9,7 +9,7 @@
 namespace goldref::cli {
 
 Status opsCommand(const Arguments& arguments) {
-  constexpr std::array kNumericsNames{"exact", "exact", "rounded once"};
+  constexpr std::array kNumericsNames{"exact", "exact", "rounded once", "stepped"};
   Json list = Json::array();
   if (!arguments.json) fmt::print("{:<22} {:<7} {:<13} {}\n", "operator", "opsets", "numerics", "types");
   for (const auto& [domain, name, versions, numerics, dtypes] : operatorSupport()) {

@@ -17,6 +17,7 @@ enum class Numerics : std::uint8_t {
   Copied,       // elements are moved, bit for bit; one instantiation serves every dtype
   Exact,        // nothing is rounded
   RoundedOnce,  // the exact value of the formula, rounded to nearest-even
+  Stepped,      // a documented sequence of correctly rounded steps
   Foreign,      // whatever a plugin computes; one instantiation serves every dtype
 };
 
