@@ -15,8 +15,10 @@ void checkFedTensor(const ValueInfo& declared, const TensorInfo& fed, SymbolTabl
   if (!declared.shape || !fed.hasRank()) return;
   requireFit(declared.shape->size() == fed.dims().size(), "input.rank");
   for (int axis = 0; const auto& [size, symbol] : *declared.shape) {
+    requireFit(fed[axis++].mayBe(size ? *size : Dim()), "input.shape");
+  }
+  for (int axis = 0; const auto& [size, symbol] : *declared.shape) {
     const Dim given = fed[axis++];
-    requireFit(!size || given.mayBe(*size), "input.shape");
     if (symbol.empty() || symbols == nullptr || !given.isKnown()) continue;
     const auto& [bound, binder] = symbols->try_emplace(symbol, *given, declared.name).first->second;
     require(bound == *given, "input.symbol", "dimension '{}' is {} in input '{}', but {} in input '{}'", symbol, *given,

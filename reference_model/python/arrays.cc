@@ -67,7 +67,7 @@ Tensor tensorOf(nb::handle object, const ValueInfo& declared, std::vector<nb::ob
   const DType dtype = dtypeOf(PyArray_DESCR(array));
   if (dtype == DType::Undefined) {
     fail(Status::Invalid, "input.type", "'{}' must be {}, but is given as {}", declared.name, declared.typeText(),
-         textOf(nb::str(held.attr("dtype"))));
+         textOf(held.attr("dtype").attr("name")));
   }
   Shape shape(PyArray_DIMS(array), PyArray_DIMS(array) + PyArray_NDIM(array));
   if (dtype == DType::String) return stringsOf(held, std::move(shape));

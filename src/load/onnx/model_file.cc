@@ -66,7 +66,13 @@ onnx::ModelProto readOnnxModel(const ModelSource& source) {
   std::string start(32, '\0');
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   file.clear();
-  requireModel(model.ParseFromIstream(&file.seekg(0)), model, start, what);
+  const bool parsed = model.ParseFromIstream(&file.seekg(0));
+  file.clear();
+  if (onnx::TensorProto tensor;
+      !model.has_graph() && tensor.ParseFromIstream(&file.seekg(0)) && tensor.has_data_type()) {
+    fail(Status::BadInput, "file.format", "{} is not an ONNX model: it is a tensor", what);
+  }
+  requireModel(parsed, model, start, what);
   return model;
 }
 
