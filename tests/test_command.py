@@ -312,7 +312,8 @@ def test_the_test_command_tells_a_wrong_expectation():
 
 def test_a_long_run_shows_progress_on_a_terminal_only():
     save(
-        "g (double[1200, 1200] x) => (double y) { a = MatMul(x, x) b = MatMul(a, x) c = MatMul(b, x) y = ReduceSum<keepdims = 0>(c) }"
+        """g (double[1200, 1200] x) => (double y) {
+            a = MatMul(x, x)  b = MatMul(a, x)  c = MatMul(b, x)  y = ReduceSum<keepdims = 0>(c) }"""
     )
     line = [BUILD / "goldref", "run", "model.onnx", "--random-inputs", "1", "-o", "out", "--threads", "1"]
     assert subprocess.run(line, capture_output=True, check=True).stderr == b""

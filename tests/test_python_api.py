@@ -83,7 +83,8 @@ def test_outputs_are_the_callers_own():
 
 
 def test_strings_sequences_and_optionals():
-    model = parse("""g (string[2] s, seq(int32[n]) q, optional(float) o) => (string[2] a, seq(int32[n]) b, optional(float) c) {
+    model = parse("""g (string[2] s, seq(int32[n]) q, optional(float) o)
+        => (string[2] a, seq(int32[n]) b, optional(float) c) {
         a = Identity(s)  b = Identity(q)  c = Identity(o) }""")
     a, b, c = goldref.Session(model).run(
         None, {"s": np.array(["é", ""]), "q": [np.array([1], np.int32), [2, 3]], "o": None}

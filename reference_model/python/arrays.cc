@@ -121,7 +121,7 @@ void importNumpy() {
 }
 
 nb::object toPython(std::string_view text) {
-  return checked(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return checked(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
 }
 
 std::string textOf(nb::handle text) {

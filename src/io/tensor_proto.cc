@@ -71,7 +71,7 @@ class Decoder {
     const auto words = std::make_shared<std::vector<Word>>(taken.begin(), taken.end());
     if (dtype_ == String) return Tensor::view(dtype_, shape_, words->data(), words);
     return unpack(dtype_, shape_, bits,
-                  {static_cast<const char*>(static_cast<const void*>(words->data())), needed * sizeof(Word)}, words);
+                  {reinterpret_cast<const char*>(words->data()), needed * sizeof(Word)}, words);
   }
 
   [[nodiscard]] Index rawSize() const { return packedSize(elementCount(shape_), bitWidth(dtype_)); }

@@ -90,7 +90,7 @@ HWY_INLINE V endOf(Number<Limbs> magnitude, V offset) {
 }
 
 // The common case in few instructions. Returns false if any element, a NaN for one, needs the general test.
-HWY_INLINE bool roundToFloats(const BallReader<1>& in, float* out, Index count) {
+[[maybe_unused]] HWY_INLINE bool roundToFloats(const BallReader<1>& in, float* out, Index count) {
   auto doubts = hn::Zero(DFloat());
   const auto step = [&](Index i, Index left) HWY_ATTR {
     const Ball<1> x = in[i];
