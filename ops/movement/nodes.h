@@ -67,4 +67,48 @@ struct PadNode : GraphNode {
   std::optional<double> constant;  // where it is no input; else zero
 };
 
+// Inputs: data and repeats; or data, one number of repeats and its axis.
+struct TileNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+// Moves square blocks between the depth and the two axes after it.
+struct DepthBlockNode : GraphNode {
+  Index blockSize = 1;
+  bool isChannelOutermost = false;  // the depth is [channel, row, column], not [row, column, channel]
+};
+
+struct DepthToSpaceNode : DepthBlockNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+struct SpaceToDepthNode : DepthBlockNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+struct CenterCropPadNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::optional<Shape> axes;  // else all
+};
+
+struct ReverseSequenceNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index batchAxis = 1;
+  Index timeAxis = 0;
+};
+
+struct TriluNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  bool keepsUpper = true;
+};
+
 }  // namespace goldref

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "numeric/convert.h"
 #include "ops/movement/nodes.h"
-#include "ops/op.h"
+#include "ops/movement/slices.h"
 
 namespace goldref {
 namespace {
@@ -16,23 +15,6 @@ std::vector<int> checkedOrder(const TransposeNode& node, int rank) {
   require(std::ranges::is_permutation(*node.order, axes), "transpose.perm",
           "perm {} is not a permutation of the input's {} axes", toText(*node.order), rank);
   return {node.order->begin(), node.order->end()};
-}
-
-// The dimensions that input `i` lists.
-std::optional<Dims> checkedListedShape(Validation& v, int i) {
-  const Dim rank = checkedListLength(v.input(i), "shape");
-  const std::optional<Shape> sizes = v.integers(i);
-  if (!sizes) return unknownDims(rank);
-  require(std::ranges::none_of(*sizes, [](Index size) { return size < 0; }), "shape.negative",
-          "shape {} has a negative dimension", toText(*sizes));
-  return dimsOf(*sizes);
-}
-
-// The sizes that a Split's second input lists. The first version of ONNX gives them the data's float type.
-Shape listedSizes(const Tensor& tensor) {
-  Shape sizes(tensor.size());
-  convert(Source::of(tensor), {DType::Int64, sizes.data(), tensor.size()});
-  return sizes;
 }
 
 template <int Rank, DType T>
@@ -131,7 +113,7 @@ void SplitNode::checkTensorAttributes(Validation& v) const {
     require(checkedListLength(v.input(1), "split").mayBe(parts), "split.count", "split {} must list the {} outputs",
             v.input(1).shapeText(), parts);
     if (const Value* const listed = v.value(1)) {
-      const Shape given = listedSizes(listed->tensor());
+      const Shape given = truncatedElements(listed->tensor());  // the first opset lists floats
       sizes = dimsOf(given);
       require(std::ranges::min(given) >= 0 && std::accumulate(sizes.begin(), sizes.end(), Dim(0)).mayBe(length),
               "split.sum", "split {} must be sizes that add up to {}", toText(given), length.text());

@@ -2,45 +2,13 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <numeric>
 
 #include "numeric/convert.h"
 #include "ops/movement/nodes.h"
-#include "ops/op.h"
+#include "ops/movement/slices.h"
 
 namespace goldref {
 namespace {
-
-Shape firstAxes(std::size_t count) {
-  Shape axes(count);
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
-// The slices of x at `indices` along one axis.
-Tensor take(const Workers& workers, const Tensor& x, int axis, const Shape& indices) {
-  Shape shape = x.shape();
-  shape[axis] = std::ssize(indices);
-  Tensor y(x.dtype(), shape);
-  const AxisSplit split = splitAround(x.shape(), axis, axis + 1);
-  const Index count = shape[axis];
-  if (split.inner == 1) {
-    workers.share(split.outer, static_cast<double>(count), [&](Range rows) {
-      for (Index row = rows.begin; row < rows.end(); ++row) {
-        const Source source{x.dtype(), Source::of(x, row * split.length).data, 1, indices.data()};
-        copyElements(source, Sink::of(y).part({row * count, count}));
-      }
-    });
-    return y;
-  }
-  workers.share(split.outer * count, static_cast<double>(split.inner + 80) / 4, [&](Range slices) {
-    for (Index i = slices.begin; i < slices.end(); ++i) {
-      copyElements(Source::of(x, (i / count * split.length + indices[i % count]) * split.inner),
-                   Sink::of(y).part({i * split.inner, split.inner}));
-    }
-  });
-  return y;
-}
 
 template <int Rank, DType T>
 struct OpGather final : GatherNode {
@@ -49,7 +17,7 @@ struct OpGather final : GatherNode {
     const int along = wrapAxis(axis, x.rank());
     Shape indices = integersOf(io.input(1));
     for (Index& index : indices) index += index < 0 ? x.shape()[along] : 0;
-    io.setOutput(0, take(io.workers(), x, along, indices).reshaped(io.outputShape(0)));
+    io.setOutput(0, takeSlices(io.workers(), x, along, indices).reshaped(io.outputShape(0)));
   }
 };
 
@@ -76,7 +44,7 @@ std::vector<Cut> checkedCuts(const std::array<std::optional<Shape>, 4>& lists, i
   const Shape steps = lists[3].value_or(Shape(starts.size(), 1));
   require(std::ranges::count(steps, 0) == 0, "slice.step", "steps {} must not hold 0", toText(steps));
   std::vector<Cut> cuts;
-  for (std::size_t i = 0; const int axis : checkedAxes(lists[2].value_or(firstAxes(starts.size())), rank)) {
+  for (std::size_t i = 0; const int axis : checkedAxes(lists[2].value_or(firstIndices(starts.size())), rank)) {
     cuts.push_back({axis, starts[i], ends[i], steps[i]});
     ++i;
   }
@@ -112,7 +80,7 @@ struct Margin {
 };
 
 std::vector<Margin> checkedMargins(const Shape& pads, const std::optional<Shape>& listedAxes, int rank) {
-  const std::vector<int> axes = checkedAxes(listedAxes.value_or(firstAxes(rank)), rank);
+  const std::vector<int> axes = checkedAxes(listedAxes.value_or(firstIndices(rank)), rank);
   require(pads.size() == 2 * axes.size(), "pad.length", "pads {} must have {} entries, two for each axis", toText(pads),
           2 * axes.size());
   std::vector<Margin> margins(rank);
@@ -165,7 +133,7 @@ struct OpPad final : PadNode {
       for (Index position = -std::max<Index>(before, 0); Index& index : indices) {
         index = sourceOf(position++, length, mode) - std::min<Index>(before, 0);
       }
-      y = take(io.workers(), y, axis, indices);
+      y = takeSlices(io.workers(), y, axis, indices);
     }
     io.setOutput(0, y);
   }

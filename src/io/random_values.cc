@@ -5,17 +5,10 @@
 
 #include "numeric/balls.h"
 #include "numeric/convert.h"
+#include "numeric/split_mix.h"
 
 namespace goldref {
 namespace {
-
-// Output `index` of Steele, Lea and Flood's SplitMix64.
-std::uint64_t splitMix(std::uint64_t state, std::uint64_t index) {
-  std::uint64_t z = state + (index + 1) * 0x9e3779b97f4a7c15;
-  z = (z ^ z >> 30U) * 0xbf58476d1ce4e5b9;
-  z = (z ^ z >> 27U) * 0x94d049bb133111eb;
-  return z ^ z >> 31U;
-}
 
 // Wide integers are usually indices or masks, for which only 0 and 1 are always safe.
 double numberOf(std::uint64_t bits, DType dtype) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
 #include <utility>
 
 #include "numeric/convert.h"
@@ -12,7 +14,7 @@ namespace {
 
 using Buffer = std::array<double, kChunk>;
 
-template <Arithmetic Operation, class Integer>
+template <Arithmetic Operation, std::integral Integer>
 Integer apply(Integer a, Integer b) {
   using enum Arithmetic;
   using Wrapping = std::make_unsigned_t<decltype(a + b)>;
@@ -25,6 +27,20 @@ Integer apply(Integer a, Integer b) {
     if (std::cmp_equal(b, -1)) return apply<Subtract, Integer>(0, a);
     return b == 0 ? 0 : static_cast<Integer>(a / b);
   }
+}
+
+template <Arithmetic Operation, std::floating_point Float>
+Float apply(Float a, Float b) {
+  using enum Arithmetic;
+  Float result = a + b;
+  if constexpr (Operation == Subtract) result = a - b;
+  if constexpr (Operation == Multiply) result = a * b;
+  if constexpr (Operation == Divide) result = a / b;
+  if constexpr (Operation == Min || Operation == Max) {
+    if (!std::isunordered(a, b)) result = Operation == Min ? std::min(a, b) : std::max(a, b);
+    if (a == b && std::signbit(b) == (Operation == Min)) result = b;
+  }
+  return std::isnan(result) ? std::numeric_limits<Float>::quiet_NaN() : result;
 }
 
 void combineIntegers(Arithmetic operation, const Source& a, const Source& b, const Sink& out) {
@@ -74,6 +90,21 @@ void combine(Arithmetic operation, const Source& a, const Source& b, const Sink&
           consecutive(b.from(chunk.begin), chunk.count, right), out.part(chunk));
     }
   }
+}
+
+void combineAt(Arithmetic operation, const Source& updates, std::span<const Index> offsets, const Sink& out) {
+  visitDType<kNumberTypes>(out.dtype, [&]<DType T>(DTypeTag<T>) {
+    using E = Storage<T>;
+    const E* update = static_cast<const E*>(updates.data);
+    E* const targets = static_cast<E*>(out.data);
+    if constexpr (std::is_arithmetic_v<E>) {
+      visitArithmetic(operation, [&]<Arithmetic Operation>(ArithmeticTag<Operation>) {
+        for (const Index at : offsets) targets[at] = apply<Operation, E>(targets[at], *update++);
+      });
+    } else {
+      for (const Index at : offsets) combineHalves(operation, {T, targets + at}, {T, update++}, {T, targets + at, 1});
+    }
+  });
 }
 
 void fold(Arithmetic operation, const Source& source, Index count, const Sink& out) {

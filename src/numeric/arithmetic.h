@@ -14,6 +14,9 @@ enum class Arithmetic : std::uint8_t { Add, Subtract, Multiply, Divide, Min, Max
 // All three have one type, of kNumberTypes. `out` may be a consecutive operand.
 void combine(Arithmetic operation, const Source& a, const Source& b, const Sink& out);
 
+// Combines element offsets[i] of `out` with update i, for one i after another. The updates are consecutive.
+void combineAt(Arithmetic operation, const Source& updates, std::span<const Index> offsets, const Sink& out);
+
 // Combines `count` >= 1 numbers into the one element of `out`. The order must not matter.
 void fold(Arithmetic operation, const Source& source, Index count, const Sink& out);
 

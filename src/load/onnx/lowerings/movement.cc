@@ -37,18 +37,38 @@ void readPad(NodeReader& r, PadNode& node) {
   require(node.mode != Wrap || r.version() >= 19, "attribute.value", "mode 'wrap' needs opset 19");
 }
 
+void readDepthBlock(NodeReader& r, DepthBlockNode& node) {
+  node.blockSize = r.integer("blocksize").value_or(0);
+  node.isChannelOutermost = r.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
+}
+
+void readCenterCropPad(NodeReader& r, CenterCropPadNode& node) { node.axes = r.integers("axes"); }
+
+void readReverseSequence(NodeReader& r, ReverseSequenceNode& node) {
+  node.batchAxis = r.integer("batch_axis").value_or(1);
+  node.timeAxis = r.integer("time_axis").value_or(0);
+}
+
+void readTrilu(NodeReader& r, TriluNode& node) { node.keepsUpper = r.flag("upper"); }
+
 }  // namespace
 
 std::vector<Lowering> movementLowerings() {
   return {
+      row<CenterCropPadNode, readCenterCropPad>("CenterCropPad"),
       row<ConcatNode, readAxis<ConcatNode>>("Concat"),
       row<ConstantOfShapeNode, readConstantOfShape>("ConstantOfShape"),
+      row<DepthToSpaceNode, readDepthBlock>("DepthToSpace"),
       row<ExpandNode>("Expand"),
       row<GatherNode, readAxis<GatherNode>>("Gather"),
       row<PadNode, readPad>("Pad"),
+      row<ReverseSequenceNode, readReverseSequence>("ReverseSequence"),
       row<SliceNode, readSlice>("Slice"),
+      row<SpaceToDepthNode, readDepthBlock>("SpaceToDepth"),
       row<SplitNode, readSplit>("Split"),
+      row<TileNode>("Tile"),
       row<TransposeNode, readTranspose>("Transpose"),
+      row<TriluNode, readTrilu>("Trilu"),
   };
 }
 
