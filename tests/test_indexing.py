@@ -70,7 +70,7 @@ def peers_for(case):
     is_beyond_the_reference = (
         case.op == "Scatter"
         or (case.op == "GatherElements" and case.inputs[0].shape != case.inputs[1].shape)
-        or (case.op == "Unique" and not case.arguments["sorted"] and case.arguments["axis"] is not None)
+        or (case.op == "Unique" and not case.arguments["sorted"] and case.inputs[0].ndim > 1)
     )
     return [run_onnxruntime] if is_beyond_the_reference else [run_onnxruntime, run_reference]
 

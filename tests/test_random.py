@@ -84,7 +84,7 @@ def test_multinomial(dtype, random):
     logits[:, 4] = 1000
     draws, expected = iter(fractions(3.0, 200)), []
     for row in oracle.floats(logits.astype(dtype)).tolist():
-        sums = list(itertools.accumulate(oracle.nearest(oracle.exp(d), np.float64) for d in oracle.shifted(row)))
+        sums = list(itertools.accumulate(oracle.nearest(oracle.exp(d), np.float32) for d in oracle.shifted(row)))
         expected.append([sum(s <= u * sums[-1] for s in sums) for u in itertools.islice(draws, 50)])
     check_bits(np.array(expected, np.int32), "Multinomial", logits.astype(dtype), sample_size=50, seed=3.0)
     check_bits(
@@ -156,6 +156,16 @@ def test_distributions():
     shares = [0.1, 0.2, 0.7]
     classes = run("Multinomial", np.log([shares]), sample_size=count)
     np.testing.assert_allclose(np.bincount(classes[0]) / count, shares, atol=0.005)
+
+
+@each_float
+def test_zeros_and_ties_need_no_mpfr(dtype, tiers, random):
+    for ratio in (0.1, 0.2, 0.5):
+        run("Dropout", draw(random, "sparse", dtype, 5000), np.float32(ratio), TRAINING)
+    run("RandomUniform", shape=[5000], dtype=code_of(dtype), low=-1.0, high=2.0)
+    run("RandomNormal", shape=[5000], dtype=code_of(dtype), scale=0.0)
+    run("Multinomial", np.tile(np.array([0, -np.inf, -1e4, 1], dtype), (1, 1000)))
+    assert tiers()["mpfr"] < 5
 
 
 def test_threads_change_no_draw():

@@ -128,7 +128,7 @@ def test_tf_idf(dtype, mode, random):
     for is_in_order in [True, False] * 5:
         ngrams = [g for n in (1, 2, 3) for g in itertools.product([-1, 0, 1], repeat=n) if random.random() < 0.5]
         columns = np.arange(len(ngrams)) if is_in_order else random.permutation(len(ngrams) + 2)[2:]
-        weights, max_skip = random.random(len(ngrams), np.float32), int(random.integers(3))
+        weights, max_skip = random.integers(1, 999, len(ngrams)) / 64, int(random.integers(3))
         shortest, longest = sorted(random.integers(1, 4, 2).tolist())
         x = random.integers(-1, 3, [(12,), (3, 9), (2, 1)][random.integers(3)])
         y = np.zeros((*x.shape[:-1], columns.max() + 1), np.float32)
@@ -145,8 +145,8 @@ def test_tf_idf(dtype, mode, random):
             "max_skip_count": max_skip,
             "mode": mode,
         }
-        # Both peers look a weight up by the output's column, and the text by the n-gram's place in the pool.
-        peers = [run_onnxruntime, run_reference] if is_in_order or mode == "TF" else []
+        # onnx.reference looks a weight up by the output's column, and the text by the n-gram's place in the pool.
+        peers = [run_onnxruntime, run_reference] if is_in_order or mode == "TF" else [run_onnxruntime]
         check_everywhere(Case("TfIdfVectorizer", [tokens(x)], [y], attributes), random, peers)
 
 
@@ -161,6 +161,7 @@ def test_tf_idf_at_its_edges():
     assert vector(ints(1, 1, 0, 2), max_skip_count=2**63 - 1, max_gram_length=2**63 - 1) == [2, 2]
     assert vector(ints(1, 1, 2), ngram_indexes=[1, 1], weights=[0.5, 4.0]) == [0, 5]
     assert vector(ints(1, 1), pool_int64s=[1, 1], ngram_counts=[0]) == [2, 2]
+    assert vector(ints(*[1] * 7), weights=[0.1, 0.0]) == [np.float32(0.1) * np.float32(7), 0]
     assert vector(ints(), weights=[np.inf, -1.0]) == [0, 0]
 
 

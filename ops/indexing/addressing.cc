@@ -28,7 +28,8 @@ void checkIndexValues(Validation& v, int first, int count, std::string_view rule
     const Index length = *v.input(0)[axis];
     visitIndices(known->tensor(), [&, size = known->tensor().size()](const auto* indices) {
       for (Index i = axis - first; i < size; i += count) {
-        if (indices[i] >= -length && indices[i] < length) continue;
+        if (indices[i] >= -length && indices[i] < length) [[likely]]
+          continue;
         fail(Status::Invalid, rule, "index {} is outside [{}, {}] on axis {}", indices[i], -length, length - 1, axis);
       }
     });

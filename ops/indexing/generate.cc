@@ -37,37 +37,34 @@ Index countFloatSteps(double start, double limit, double delta) {
 }
 
 // Nothing but a product and a sum, which the last tier computes exactly.
-void fillFloatRange(const Source& start, const Source& delta, Range positions, const Sink& out) {
-  std::array<double, kChunk> steps;
-  std::iota(steps.begin(), steps.begin() + positions.count, static_cast<double>(positions.begin));
-  roundEach(
-      out, [](const auto& first, const auto& i, const auto& step) { return first + i * step; }, start,
-      Source{DType::Float64, steps.data()}, delta);
-}
-
-// The product may wrap, but then so does the sum, back to its true value.
-void fillIntegerRange(std::uint64_t start, std::uint64_t delta, Range positions, const Sink& out) {
-  std::array<std::uint64_t, kChunk> values;
-  for (Index i = 0; i < positions.count; ++i) values[i] = start + (positions.begin + i) * delta;
-  convert({DType::UInt64, values.data()}, out);
-}
-
-void fillRange(Operands& io) {
-  const Sink y = Sink::of(io.output(0));
-  io.workers().share(y.count, 5, [&](Range part) {
+void fillFloatRange(const Workers& workers, const Source& start, const Source& delta, const Sink& y) {
+  workers.share(y.count, 5, [&](Range part) {
+    std::array<double, kChunk> steps;
     for (const Range chunk : chunksOf(part, kChunk)) {
-      if (kFloatTypes.contains(y.dtype)) {
-        fillFloatRange(Source::of(io.input(0), 0, 0), Source::of(io.input(2), 0, 0), chunk, y.part(chunk));
-      } else {
-        fillIntegerRange(integerIn(io.value(0)), integerIn(io.value(2)), chunk, y.part(chunk));
-      }
+      std::iota(steps.begin(), steps.begin() + chunk.count, static_cast<double>(chunk.begin));
+      roundEach(
+          y.part(chunk), [](const auto& first, const auto& i, const auto& step) { return first + i * step; }, start,
+          Source{DType::Float64, steps.data()}, delta);
     }
   });
 }
 
+// The product may wrap, but then so does the sum, back to its true value.
+template <class Integer>
+void fillIntegerRange(std::uint64_t start, std::uint64_t delta, std::span<Integer> y) {
+  for (std::size_t i = 0; i < y.size(); ++i) y[i] = static_cast<Integer>(start + i * delta);
+}
+
 template <int Rank, DType T>
 struct OpRange final : RangeNode {
-  void eval(Operands& io) const override { fillRange(io); }
+  void eval(Operands& io) const override {
+    if constexpr (kFloatTypes.contains(T)) {
+      fillFloatRange(io.workers(), Source::of(io.input(0), 0, 0), Source::of(io.input(2), 0, 0),
+                     Sink::of(io.output(0)));
+    } else {
+      fillIntegerRange(integerIn(io.value(0)), integerIn(io.value(2)), io.output(0).elements<Storage<T>>());
+    }
+  }
 };
 
 template <int Rank, DType T>

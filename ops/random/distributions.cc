@@ -69,11 +69,11 @@ void drawNormal(const RandomNormalNode& node, Operands& io) {
 
 void drawBernoulli(const BernoulliNode& node, Operands& io) {
   forEachChunk(io, 10, [&](Range chunk, const Sink& y) {
-    Doubles values;
-    widen(Source::of(io.input(0), chunk.begin), chunk.count, values.data());
-    for (Index i = 0; i < chunk.count; ++i)
-      values[i] = static_cast<int>(node.stream.fraction(chunk.begin + i) < values[i]);
-    convert({DType::Float64, values.data()}, y);
+    Doubles probabilities;
+    std::array<bool, kChunk> isOne;
+    widen(Source::of(io.input(0), chunk.begin), chunk.count, probabilities.data());
+    for (Index i = 0; i < chunk.count; ++i) isOne[i] = node.stream.fraction(chunk.begin + i) < probabilities[i];
+    convert({DType::Bool, isOne.data()}, y);
   });
 }
 
@@ -94,7 +94,9 @@ bool accumulateWeights(const Source& logits, std::span<double> sums) {
   fold(Arithmetic::Max, logits, std::ssize(sums), {logits.dtype, &storage, 1});
   const double largest = widened({logits.dtype, &storage}, 0);
   if (!std::isfinite(largest)) return false;
-  roundEach({DType::Float64, sums.data(), std::ssize(sums)}, [&](const auto& x) { return exp(x - largest); }, logits);
+  Tensor weights(DType::Float32, {std::ssize(sums)});
+  roundEach(Sink::of(weights), [&](const auto& x) { return exp(x - largest); }, logits);
+  widen(Source::of(weights), weights.size(), sums.data());
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
   return true;
 }
