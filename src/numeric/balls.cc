@@ -150,6 +150,24 @@ template <int Limbs>
 Balls<Limbs> Balls<Limbs>::erfc() const {
   return applied(functionKernels<Limbs>().erfc, *this, Sign::NonNegative);
 }
+template <int Limbs>
+Balls<Limbs> Balls<Limbs>::sin() const {
+  return applied(functionKernels<Limbs>().sin, *this, Sign::Unknown);
+}
+template <int Limbs>
+Balls<Limbs> Balls<Limbs>::cos() const {
+  return applied(functionKernels<Limbs>().cos, *this, Sign::Unknown);
+}
+template <int Limbs>
+Balls<Limbs> Balls<Limbs>::atan() const {
+  return applied(functionKernels<Limbs>().atan, *this, Sign::Unknown);
+}
+
+template <int Limbs>
+Balls<Limbs> Balls<Limbs>::nthRoot(int degree) const {
+  if (degree <= 2) return degree == 1 ? *this : sqrt();
+  return (log() / degree).exp();
+}
 
 template <int Limbs>
 Balls<Limbs> Balls<Limbs>::pow(const Balls& exponent) const {
@@ -164,7 +182,9 @@ Balls<Limbs> Balls<Limbs>::pow(const Balls& exponent) const {
     const Index other = exponent.count == 1 ? 0 : i;
     const double x = mid[0][own];
     const double y = exponent.mid[0][other];
-    if (radius[isExact ? 0 : own] + exponent.radius[exponent.isExact ? 0 : other] != 0) {
+    const double doubt = radius[isExact ? 0 : own] + (Limbs == 1 ? 0 : std::abs(mid.back()[own]));
+    const bool isRegular = x > 2 * doubt && std::isfinite(x) && std::isfinite(y);
+    if ((doubt != 0 && !isRegular) || exponent.radius[exponent.isExact ? 0 : other] != 0) {
       power.radius[i] = HUGE_VAL;
     } else if (x == 0 || y == 0 || !std::isfinite(x) || !std::isfinite(y) || (x < 0 && y != std::trunc(y))) {
       // IEEE 754 lists these results, so no libm has a choice.

@@ -54,6 +54,10 @@ struct Balls {
   [[nodiscard]] Balls log1p() const;
   [[nodiscard]] Balls erf() const;
   [[nodiscard]] Balls erfc() const;
+  [[nodiscard]] Balls sin() const;
+  [[nodiscard]] Balls cos() const;
+  [[nodiscard]] Balls atan() const;
+  [[nodiscard]] Balls nthRoot(int degree) const;
   [[nodiscard]] Balls pow(const Balls& exponent) const;
   [[nodiscard]] Balls ifNegative(const Balls& then, const Balls& otherwise) const;
   [[nodiscard]] Balls sum() const;

@@ -15,6 +15,10 @@ inline constexpr double kLn2Head = 0x1.62e42feep-1;
 inline constexpr DoubleDouble kLn2Tail{0x1.a39ef35793c76p-33, 0x1.cc01f97b57a08p-87};
 inline constexpr DoubleDouble kPi{0x1.921fb54442d18p+1, 0x1.1a62633145c07p-53};
 
+// pi / 2, as three heads of 23 bits, whose products with integers below 2^30 are exact, and the rest.
+inline constexpr std::array kHalfPiHeads{0x1.921fb4p+0, 0x1.4442dp-24, 0x1.84698p-48};
+inline constexpr DoubleDouble kHalfPiTail{0x1.3198a2e037073p-69, 0x1.129024e088a68p-123};
+
 // 1/n for an n that is exactly a double. The remainder of a rounded quotient is exact, so only the last division errs.
 constexpr DoubleDouble reciprocalOf(double n) {
   const auto upperHalf = [](double x) { return x * (0x1p27 + 1) - (x * (0x1p27 + 1) - x); };
@@ -25,9 +29,9 @@ constexpr DoubleDouble reciprocalOf(double n) {
   return {high, ((1 - high * n) - excess) / n};
 }
 
-// 1/0!, 1/1!, ... 22! is the last factorial that a double holds.
+// 1/0!, 1/1!, ... 22! is the last factorial that a double holds, so the later ones are right to 50 bits only.
 inline constexpr auto kInverseFactorials = [] {
-  std::array<DoubleDouble, 23> inverses{};
+  std::array<DoubleDouble, 28> inverses{};
   double factorial = 1;
   for (int n = 0; DoubleDouble& inverse : inverses) {
     inverse = reciprocalOf(factorial);
@@ -38,7 +42,7 @@ inline constexpr auto kInverseFactorials = [] {
 
 // 1/1, 1/3, 1/5, ...
 inline constexpr auto kInverseOdds = [] {
-  std::array<DoubleDouble, 20> inverses{};
+  std::array<DoubleDouble, 38> inverses{};
   for (int n = -1; DoubleDouble& inverse : inverses) inverse = reciprocalOf(n += 2);
   return inverses;
 }();

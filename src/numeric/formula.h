@@ -23,10 +23,21 @@ template <Reals R> R log(const R& x) { return x.log(); }
 template <Reals R> R log1p(const R& x) { return x.log1p(); }
 template <Reals R> R erf(const R& x) { return x.erf(); }
 template <Reals R> R erfc(const R& x) { return x.erfc(); }
+template <Reals R> R atan(const R& x) { return x.atan(); }
 template <Reals R> R square(const R& x) { return x * x; }
+
+// The angle must be loaded or constant, not computed.
+template <Reals R> R sin(const R& angle) { return angle.sin(); }
+template <Reals R> R cos(const R& angle) { return angle.cos(); }
 // clang-format on
 
-// Both must be loaded or constant, not computed.
+// For x >= 0 and degree >= 1.
+template <Reals R>
+R nthRoot(const R& x, int degree) {
+  return x.nthRoot(degree);
+}
+
+// The exponent must be loaded or constant, not computed.
 template <Reals R>
 R pow(const R& base, const R& exponent) {
   return base.pow(exponent);

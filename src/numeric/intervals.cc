@@ -69,7 +69,8 @@ Interval opened(Interval x) {
 }
 
 // For a strictly monotonic function.
-Interval applied(Unary function, const Interval& x, bool increasing = true) {
+template <class Function>
+Interval applied(const Function& function, const Interval& x, bool increasing = true) {
   if (x.isUnknown()) return x;
   if (x.isPoint())
     return enclose([&](mpfr_ptr result, mpfr_rnd_t rounding) { return function(result, x.low, rounding); });
@@ -123,6 +124,23 @@ Interval scale(Binary operation, const Interval& a, const Interval& b) {
 Interval divide(const Interval& a, const Interval& b) {
   const bool nearZero = b.kind == Kind::Open && mpfr_sgn(b.low) * mpfr_sgn(b.high) <= 0;
   return nearZero && !a.isNan() ? Interval{} : scale(mpfr_div, a, b);
+}
+
+// On either side of zero, a power is constant or strictly monotonic in its base.
+Interval power(const Interval& x, const Interval& y) {
+  if (x.isUnknown() || !y.isPoint()) return {};
+  if (x.isPoint()) return ofPoints(mpfr_pow, x, y);
+  if (mpfr_sgn(x.low) * mpfr_sgn(x.high) <= 0) return {};
+  const auto powerOf = [&](const BigFloat& end) {
+    return enclose([&](mpfr_ptr result, mpfr_rnd_t rounding) { return mpfr_pow(result, end, y.low, rounding); });
+  };
+  Interval a = powerOf(x.low);
+  const Interval b = powerOf(x.high);
+  if ((a.isNan() && b.isNan()) || (a.isPoint() && b.isPoint() && mpfr_equal_p(a.low, b.low) != 0)) return a;
+  if (a.isNan() || b.isNan() || y.isInfinite()) return {};
+  mpfr_min(a.low, a.low, b.low, MPFR_RNDD);
+  mpfr_max(a.high, a.high, b.high, MPFR_RNDU);
+  return opened(std::move(a));
 }
 
 // Writes what the numbers just above or just below `end` round to. With two more bits, the neighbour of an end is
@@ -235,12 +253,24 @@ Intervals Intervals::erf() const {
 Intervals Intervals::erfc() const {
   return map([](const Interval& x) { return applied(mpfr_erfc, x, false); });
 }
-
-Intervals Intervals::pow(const Intervals& exponent) const {
-  return zip(exponent, [](const Interval& x, const Interval& y) {
-    return x.isPoint() && y.isPoint() ? ofPoints(mpfr_pow, x, y) : Interval{};
-  });
+Intervals Intervals::sin() const {
+  return map([](const Interval& x) { return x.isPoint() ? applied(mpfr_sin, x) : Interval{}; });
 }
+Intervals Intervals::cos() const {
+  return map([](const Interval& x) { return x.isPoint() ? applied(mpfr_cos, x) : Interval{}; });
+}
+Intervals Intervals::atan() const {
+  return map([](const Interval& x) { return applied(mpfr_atan, x); });
+}
+
+Intervals Intervals::nthRoot(int degree) const {
+  const auto root = [degree](mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
+    return mpfr_rootn_ui(result, x, degree, rounding);
+  };
+  return map([&](const Interval& x) { return applied(root, x); });
+}
+
+Intervals Intervals::pow(const Intervals& exponent) const { return zip(exponent, power); }
 
 Intervals Intervals::ifNegative(const Intervals& then, const Intervals& otherwise) const {
   return generate(std::max({size(), then.size(), otherwise.size()}), [&](Index i) {

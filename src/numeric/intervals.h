@@ -51,6 +51,10 @@ class Intervals {
   [[nodiscard]] Intervals log1p() const;
   [[nodiscard]] Intervals erf() const;
   [[nodiscard]] Intervals erfc() const;
+  [[nodiscard]] Intervals sin() const;
+  [[nodiscard]] Intervals cos() const;
+  [[nodiscard]] Intervals atan() const;
+  [[nodiscard]] Intervals nthRoot(int degree) const;
   [[nodiscard]] Intervals pow(const Intervals& exponent) const;
   [[nodiscard]] Intervals ifNegative(const Intervals& then, const Intervals& otherwise) const;
   [[nodiscard]] Intervals sum() const;

@@ -27,12 +27,12 @@ HWY_INLINE Number<Limbs> numberOf(DoubleDouble value) {
   return {splat(value.high), Limbs == 1 ? zero() : splat(value.low)};
 }
 
-// The sum of coefficients[n] x^n for n < Terms. Where each term is under a fifth of the one before, the errors of
+// The sum of coefficients[Step n] x^n for n < Terms. Where each term is under a fifth of the one before, the errors of
 // Horner's rule shrink geometrically and total less than 4e.
-template <int Terms, int Limbs>
+template <int Terms, int Step = 1, int Limbs>
 HWY_INLINE Number<Limbs> polynomial(const DoubleDouble* coefficients, Number<Limbs> x) {
-  Number<Limbs> sum = numberOf<Limbs>(coefficients[Terms - 1]);
-  for (int n = Terms - 2; n >= 0; --n) sum = multiplyAdd(sum, x, numberOf<Limbs>(coefficients[n]));
+  Number<Limbs> sum = numberOf<Limbs>(coefficients[Step * (Terms - 1)]);
+  for (int n = Terms - 2; n >= 0; --n) sum = multiplyAdd(sum, x, numberOf<Limbs>(coefficients[Step * n]));
   return sum;
 }
 
@@ -103,6 +103,56 @@ HWY_INLINE Ball<Limbs> logarithm(Ball<Limbs> x) {
   return select(regular, result, exactOrUnknown<Limbs>(known, special));
 }
 
+HWY_INLINE Mask hasBit(V integer, std::uint64_t bit) {
+  return hn::RebindMask(D(), hn::TestBit(bitsOf(integer + splat(0x1.8p52)), splatBits(bit)));
+}
+
+// x = k pi/2 + r, where |r| < 0.786. Balls carry the errors of that reduction, and no slope is above 1. The last
+// product is under 2^-68 |k| and right to 2e. In either series, nine terms leave 2^-58 and 14 leave 2^-107; those
+// with short coefficients are below 2^-80. Each term is under a third of the one before and the sum is above 0.7, so
+// Horner's rule, the square and the last product cost less than 16e.
+template <int Limbs, bool Cosine>
+HWY_INLINE Ball<Limbs> sinusoid(Ball<Limbs> x) {
+  using N = Number<Limbs>;
+  constexpr int kTerms = Limbs == 1 ? 9 : 14;
+  const Mask regular = reachOf(x) < splat(0x1p30);
+  Ball<Limbs> r = select(regular, x, {numberOf<Limbs>(0)});
+  const V k = nearestInteger(r.mid.high * splat(2 * std::numbers::inv_pi));
+  for (const double head : kHalfPiHeads) r = subtract(r, {N{k * splat(head)}});
+  r = subtract(r, {N{k} * numberOf<Limbs>(kHalfPiTail), hn::Abs(k) * splat(0x1p-68 * kFunctionError<Limbs>)});
+
+  const N z = -(r.mid * r.mid);
+  const V quarterTurns = Cosine ? k + splat(1) : k;
+  const N size = select(hasBit(quarterTurns, 1), polynomial<kTerms, 2>(kInverseFactorials.data(), z),
+                        r.mid * polynomial<kTerms, 2>(&kInverseFactorials[1], z));
+  const Ball<Limbs> result = enclosing(select(hasBit(quarterTurns, 2), -size, size), r.radius, isZero(reachOf(x)));
+  if (HWY_LIKELY(all(regular))) return result;
+  return select(regular, result, exactOrUnknown<Limbs>(isSpecial(x), x.mid.high * zero()));
+}
+
+// For a = |x|, atan a = j pi/4 + atan t, where t is a, (a - 1) / (a + 1) or -1/a for j = 0, 1 or 2. So t is right to
+// 3e, and t^2 < 0.172. Twenty terms leave 2^-56, and 38 leave 2^-102, so atan t is right to 10e. It is no larger than
+// the result, and j pi/4 at most twice that, which adds 3e. Past 2^500 the function moves by less than 2^-500. Within
+// a radius d of a, the slope is at most 1 / (1 + m^2), where m = max(a/2 - d, 0).
+template <int Limbs>
+HWY_INLINE Ball<Limbs> arcTangent(Ball<Limbs> x) {
+  using N = Number<Limbs>;
+  const N one = numberOf<Limbs>(1);
+  const N a = select(hn::Abs(x.mid.high) < splat(0x1p500), magnitudeOf(x.mid), numberOf<Limbs>(0x1p500));
+  const Mask low = a.high < splat(std::numbers::sqrt2 - 1);
+  const Mask high = a.high > splat(std::numbers::sqrt2 + 1);
+  const N t = select(low, a, select(high, -one, a - one) / select(high, a, a + one));
+  const N series = t * polynomial<Limbs == 1 ? 20 : 38>(kInverseOdds.data(), -(t * t));
+  const N offset = scaled(numberOf<Limbs>(kPi), hn::IfThenElse(high, splat(0.5), splat(0.25)));
+  const N size = select(low, series, offset + series);
+  const V m = hn::Max(a.high * splat(0.5) - x.radius, zero());
+  const Ball<Limbs> result =
+      enclosing(select(hasSignBit(x.mid.high), -size, size), x.radius / hn::MulAdd(m, m, splat(1)), isZero(reachOf(x)));
+  const Mask regular = isFinite(x.radius) & ~hn::IsNaN(x.mid.high);
+  if (HWY_LIKELY(all(regular))) return result;
+  return select(regular, result, exactOrUnknown<Limbs>(isExactNan(x), x.mid.high));
+}
+
 template <int Limbs>
 HWY_INLINE Number<Limbs> lookUp(const ErfTable::Column& column, V index) {
   const auto rows = hn::BitCast(hn::RebindToSigned<D>(), bitsOf(index + splat(0x1p52)) - bitsOf(splat(0x1p52)));
@@ -163,7 +213,10 @@ constexpr FunctionKernels<L> kTable{.exp = mapUnary<L, exponential<L, false>>,
                                     .log = mapUnary<L, logarithm<L, false>>,
                                     .log1p = mapUnary<L, logarithm<L, true>>,
                                     .erf = mapErrorFunction<L, false>,
-                                    .erfc = mapErrorFunction<L, true>};
+                                    .erfc = mapErrorFunction<L, true>,
+                                    .sin = mapUnary<L, sinusoid<L, false>>,
+                                    .cos = mapUnary<L, sinusoid<L, true>>,
+                                    .atan = mapUnary<L, arcTangent<L>>};
 
 const FunctionKernels<1>* singleFunctionTable() { return &kTable<1>; }
 const FunctionKernels<2>* doubleFunctionTable() { return &kTable<2>; }

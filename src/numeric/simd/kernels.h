@@ -39,7 +39,7 @@ const BallKernels<Limbs>& ballKernels();
 
 template <int Limbs>
 struct FunctionKernels {
-  typename BallKernels<Limbs>::Unary exp, expm1, log, log1p, erf, erfc;
+  typename BallKernels<Limbs>::Unary exp, expm1, log, log1p, erf, erfc, sin, cos, atan;
 };
 template <int Limbs>
 const FunctionKernels<Limbs>& functionKernels();
