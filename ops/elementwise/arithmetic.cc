@@ -1,6 +1,9 @@
 // Arithmetic on broadcast inputs.
 #include "numeric/arithmetic.h"
 
+#include <cmath>
+#include <utility>
+
 #include "numeric/convert.h"
 #include "numeric/rounding.h"
 #include "ops/elementwise/broadcast.h"
@@ -36,29 +39,72 @@ void reportFirst(const BroadcastNode& node, Operands& io, FunctionRef<bool(doubl
                       });
 }
 
+void reportDivisionByZero(const BroadcastNode& node, Operands& io) {
+  reportFirst(node, io, [](double, double b) { return b == 0; }, "div.zero", "divides by zero, and is set to 0");
+}
+
 template <class Node, Arithmetic Operation>
 struct Combined {
   template <int Rank, DType T>
   struct Op final : Node {
     void eval(Operands& io) const override {
       combineAll(Operation, *this, io);
-      if (Operation == Arithmetic::Divide && kIntegerTypes.contains(T)) {
-        reportFirst(*this, io, [](double, double b) { return b == 0; }, "div.zero", "divides by zero, and is set to 0");
-      }
+      if (Operation == Arithmetic::Divide && kIntegerTypes.contains(T)) reportDivisionByZero(*this, io);
     }
   };
 };
 
-void sumAll(Sources in, const Sink& out) {
-  if (in.size() == 2) return combine(Arithmetic::Add, in[0], in[1], out);
-  roundOnce(out, [&]<class R>() {
-    return [&](Range range) { return sumAcross<R>(std::ssize(in), [&](Index i) { return R::load(in[i], range); }); };
+// The sum is exact at a high enough precision, and the one division comes last.
+void sumAll(const BroadcastNode& node, Operands& io, int divisor) {
+  forEachBroadcastRun(node, io, io.inputCount(), [&](Sources in, const Sink& out) {
+    if (in.size() == 2 && divisor == 1) return combine(Arithmetic::Add, in[0], in[1], out);
+    roundOnce(out, [&]<class R>() {
+      return [&](Range range) {
+        const R sum = sumAcross<R>(std::ssize(in), [&](Index i) { return R::load(in[i], range); });
+        return divisor == 1 ? sum : sum / divisor;
+      };
+    });
   });
 }
 
 template <int Rank, DType T>
 struct OpSum final : SumNode {
-  void eval(Operands& io) const override { forEachBroadcastRun(*this, io, io.inputCount(), &sumAll); }
+  void eval(Operands& io) const override { sumAll(*this, io, 1); }
+};
+
+template <int Rank, DType T>
+struct OpMean final : MeanNode {
+  void eval(Operands& io) const override { sumAll(*this, io, io.inputCount()); }
+};
+
+// fmod is exact, so only the addition rounds.
+double floatRemainder(double a, double b, bool truncates) {
+  const double rest = std::fmod(a, b);
+  if (truncates) return rest;
+  if (rest == 0) return std::copysign(0.0, b);
+  return (rest < 0) == (b < 0) ? rest : rest + b;
+}
+
+template <class Integer>
+Integer integerRemainder(Integer a, Integer b, bool truncates) {
+  if (b == 0 || std::cmp_equal(b, -1)) return 0;
+  const auto rest = static_cast<Integer>(a % b);
+  return truncates || rest == 0 || (rest > 0) == (b > 0) ? rest : static_cast<Integer>(rest + b);
+}
+
+template <int Rank, DType T>
+struct OpMod final : ModNode {
+  void eval(Operands& io) const override {
+    using E = Storage<T>;
+    forEachBroadcastRun(*this, io, 20, [&](Sources in, const Sink& out) {
+      if constexpr (kFloatTypes.contains(T)) {
+        zipDoubles(in, out, [&](double a, double b) { return floatRemainder(a, b, truncates); });
+      } else {
+        zipIntegers<E>(in, out, [&](E a, E b) { return integerRemainder(a, b, truncates); });
+      }
+    });
+    if (kIntegerTypes.contains(T)) reportDivisionByZero(*this, io);
+  }
 };
 
 // MPFR recognises every power that is exact.
@@ -105,10 +151,18 @@ using enum Arithmetic;
 
 }  // namespace
 
+void ModNode::checkTensorAttributes(Validation& v) const {
+  require(truncates || mayFloorFloats || !kFloatTypes.contains(v.input(0).dtype), "mod.float",
+          "this version needs fmod = 1 for {}", v.input(0).dtype);
+  BroadcastNode::checkTensorAttributes(v);
+}
+
 GOLDREF_INSTANTIATE(AddNode, Combined<AddNode, Add>::Op, RoundedOnce, AnyRank, kNumberTypes)
 GOLDREF_INSTANTIATE(DivNode, Combined<DivNode, Divide>::Op, RoundedOnce, AnyRank, kNumberTypes)
 GOLDREF_INSTANTIATE(MaxNode, Combined<MaxNode, Max>::Op, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(MeanNode, OpMean, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(MinNode, Combined<MinNode, Min>::Op, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(ModNode, OpMod, RoundedOnce, AnyRank, kNumberTypes)
 GOLDREF_INSTANTIATE(MulNode, Combined<MulNode, Multiply>::Op, RoundedOnce, AnyRank, kNumberTypes)
 GOLDREF_INSTANTIATE(PowNode, OpPow, RoundedOnce, AnyRank, kFloatTypes | DTypeSet{DType::Int32, DType::Int64})
 GOLDREF_INSTANTIATE(SubNode, Combined<SubNode, Subtract>::Op, RoundedOnce, AnyRank, kNumberTypes)

@@ -1,8 +1,12 @@
 // The loop that every elementwise operator shares.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <span>
 
+#include "numeric/balls.h"
+#include "numeric/convert.h"
 #include "ops/elementwise/nodes.h"
 #include "ops/op.h"
 
@@ -25,5 +29,39 @@ inline void forEachBroadcastRun(const BroadcastNode& node, Operands& io, double 
 // For one input.
 void forEachPart(const Workers& workers, const Tensor& x, Tensor& y, double cyclesPerElement,
                  FunctionRef<void(const Source& x, const Sink& y)> loop);
+
+// For functions whose double is exact, or else rounds into the output's type as the exact value does. The output may
+// also be Boolean.
+template <class Function>
+void mapDoubles(Operands& io, const Function& function) {
+  forEachPart(io.workers(), io.input(0), io.output(0), 2, [&](const Source& x, const Sink& y) {
+    std::array<double, kChunk> values;
+    for (const Range chunk : chunksOf({0, y.count}, kChunk)) {
+      widen(x.from(chunk.begin), chunk.count, values.data());
+      std::transform(values.begin(), values.begin() + chunk.count, values.begin(), function);
+      convert({DType::Float64, values.data()}, y.part(chunk));
+    }
+  });
+}
+
+// The same for two float inputs.
+template <class Function>
+void zipDoubles(Sources in, const Sink& out, const Function& function) {
+  std::array<double, kChunk> a;
+  std::array<double, kChunk> b;
+  for (const Range chunk : chunksOf({0, out.count}, kChunk)) {
+    widen(in[0].from(chunk.begin), chunk.count, a.data());
+    widen(in[1].from(chunk.begin), chunk.count, b.data());
+    std::transform(a.begin(), a.begin() + chunk.count, b.begin(), a.begin(), function);
+    narrow(a.data(), out.part(chunk));
+  }
+}
+
+template <class Integer, class Function>
+void zipIntegers(Sources in, const Sink& out, const Function& function) {
+  for (Index i = 0; i < out.count; ++i) {
+    out.at<Integer>(i) = static_cast<Integer>(function(in[0].at<Integer>(i), in[1].at<Integer>(i)));
+  }
+}
 
 }  // namespace goldref

@@ -1,10 +1,7 @@
 // Functions of one variable. But for the algebraic ones, whose steps are exact whenever the result is rational, each
 // is transcendental at every argument where it is not a point, so the last tier ends. (For erf that is believed, not
 // proved.)
-#include <numeric>
-
-#include "numeric/rounding.h"
-#include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/rounded.h"
 
 namespace goldref {
 namespace {
@@ -18,15 +15,6 @@ template <Reals R> struct Reciprocal { R operator()(const R& x) const { return 1
 template <Reals R> struct Sqrt { R operator()(const R& x) const { return sqrt(x); } };
 // clang-format on
 
-// 1 / (1 + e^-x), in a form that cannot overflow.
-template <Reals R>
-struct Sigmoid {
-  R operator()(const R& x) const {
-    const R small = exp(-abs(x));
-    return ifNegative(x, small, 1) / (small + 1);
-  }
-};
-
 // (1 - e^-2x) / (1 + e^-2x), in a form that neither overflows nor cancels.
 template <Reals R>
 struct Tanh {
@@ -39,7 +27,7 @@ struct Tanh {
 // Below -64 either form of Gelu is negative and above -2^-2900, so it rounds as it does at -64: to -0, its limit.
 template <Reals R>
 R clampedForGelu(const R& x) {
-  return ifNegative(x + 64, -64, x);
+  return atLeast(x, -64);
 }
 
 // x/2 (1 + erf(x / sqrt 2)), with erfc so that nothing cancels.
@@ -63,51 +51,6 @@ struct GeluTanh {
 
   R cubic = R(44715) / 1e6;
   R slope = sqrt(8 / R::pi());
-};
-
-template <template <class> class Function>
-void evaluate(const Workers& workers, const Tensor& input, Tensor& output) {
-  forEachPart(workers, input, output, 8, [](const Source& x, const Sink& y) {
-    roundOnce(y, [&]<class R>() { return [&, f = Function<R>()](Range range) { return f(R::load(x, range)); }; });
-  });
-}
-
-constexpr Index kHalfCodes = 65536;
-
-Tensor everyHalf(DType dtype) {
-  Tensor codes(dtype, {kHalfCodes});
-  std::iota(codes.elements<std::uint16_t>().begin(), codes.elements<std::uint16_t>().end(), 0);
-  return codes;
-}
-
-void lookUp(const Tensor& table, Operands& io) {
-  forEachPart(io.workers(), io.input(0), io.output(0), 1, [&](const Source& x, const Sink& y) {
-    const std::span results = table.elements<std::uint16_t>();
-    for (Index i = 0; i < y.count; ++i) y.at<std::uint16_t>(i) = results[x.at<std::uint16_t>(i)];
-  });
-}
-
-template <template <class> class Function, DType T>
-void applyRounded(Operands& io) {
-  if constexpr (T == DType::Float16 || T == DType::BFloat16) {
-    if (io.input(0).size() >= kHalfCodes) {
-      static const Tensor table = [&] {
-        Tensor results(T, {kHalfCodes});
-        evaluate<Function>(io.workers(), everyHalf(T), results);
-        return results;
-      }();
-      return lookUp(table, io);
-    }
-  }
-  evaluate<Function>(io.workers(), io.input(0), io.output(0));
-}
-
-template <class Node, template <class> class Function>
-struct Rounded {
-  template <int Rank, DType T>
-  struct Op final : Node {
-    void eval(Operands& io) const override { applyRounded<Function, T>(io); }
-  };
 };
 
 template <int Rank, DType T>

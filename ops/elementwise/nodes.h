@@ -13,16 +13,86 @@ struct UnaryNode : GraphNode {
 };
 
 GOLDREF_NODE(AbsNode, UnaryNode);
+GOLDREF_NODE(BitwiseNotNode, UnaryNode);
+GOLDREF_NODE(CeilNode, UnaryNode);
 GOLDREF_NODE(ErfNode, UnaryNode);
 GOLDREF_NODE(ExpNode, UnaryNode);
+GOLDREF_NODE(FloorNode, UnaryNode);
+GOLDREF_NODE(HardSwishNode, UnaryNode);
 GOLDREF_NODE(LogNode, UnaryNode);
+GOLDREF_NODE(MishNode, UnaryNode);
 GOLDREF_NODE(NegNode, UnaryNode);
 GOLDREF_NODE(NotNode, UnaryNode);
 GOLDREF_NODE(ReciprocalNode, UnaryNode);
 GOLDREF_NODE(ReluNode, UnaryNode);
+GOLDREF_NODE(RoundNode, UnaryNode);
 GOLDREF_NODE(SigmoidNode, UnaryNode);
+GOLDREF_NODE(SignNode, UnaryNode);
+GOLDREF_NODE(SoftplusNode, UnaryNode);
+GOLDREF_NODE(SoftsignNode, UnaryNode);
 GOLDREF_NODE(SqrtNode, UnaryNode);
 GOLDREF_NODE(TanhNode, UnaryNode);
+
+GOLDREF_NODE(AcosNode, UnaryNode);
+GOLDREF_NODE(AcoshNode, UnaryNode);
+GOLDREF_NODE(AsinNode, UnaryNode);
+GOLDREF_NODE(AsinhNode, UnaryNode);
+GOLDREF_NODE(AtanNode, UnaryNode);
+GOLDREF_NODE(AtanhNode, UnaryNode);
+GOLDREF_NODE(CosNode, UnaryNode);
+GOLDREF_NODE(CoshNode, UnaryNode);
+GOLDREF_NODE(SinNode, UnaryNode);
+GOLDREF_NODE(SinhNode, UnaryNode);
+GOLDREF_NODE(TanNode, UnaryNode);
+
+// Each activation reads the coefficients that its formula names.
+struct Coefficients {
+  double alpha = 0;
+  double beta = 0;
+  double gamma = 0;
+};
+
+struct ActivationNode : UnaryNode {
+  Coefficients coefficients;
+};
+
+GOLDREF_NODE(CeluNode, ActivationNode);
+GOLDREF_NODE(EluNode, ActivationNode);
+GOLDREF_NODE(HardSigmoidNode, ActivationNode);
+GOLDREF_NODE(LeakyReluNode, ActivationNode);
+GOLDREF_NODE(SeluNode, ActivationNode);
+GOLDREF_NODE(SwishNode, ActivationNode);
+GOLDREF_NODE(ThresholdedReluNode, ActivationNode);
+
+struct ShrinkNode : UnaryNode {
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double threshold = 0;
+  double bias = 0;
+};
+
+// Inputs: the gate, and the values that it scales.
+struct SwiGluNode : ActivationNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+// Tells which elements are one of the chosen special values.
+struct ClassifyNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  bool detectsNan = false;
+  bool detectsNegativeInfinity = false;
+  bool detectsPositiveInfinity = false;
+};
+
+struct BitCastNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  DType to = DType::Undefined;
+};
 
 struct GeluNode : UnaryNode {
   [[nodiscard]] const NodeTable& table() const override;
@@ -54,13 +124,41 @@ struct BroadcastNode : GraphNode {
 };
 
 GOLDREF_NODE(AddNode, BroadcastNode);
+GOLDREF_NODE(BitwiseAndNode, BroadcastNode);
+GOLDREF_NODE(BitwiseOrNode, BroadcastNode);
+GOLDREF_NODE(BitwiseXorNode, BroadcastNode);
 GOLDREF_NODE(DivNode, BroadcastNode);
 GOLDREF_NODE(MaxNode, BroadcastNode);
+GOLDREF_NODE(MeanNode, BroadcastNode);
 GOLDREF_NODE(MinNode, BroadcastNode);
 GOLDREF_NODE(MulNode, BroadcastNode);
 GOLDREF_NODE(PowNode, BroadcastNode);
 GOLDREF_NODE(SubNode, BroadcastNode);
 GOLDREF_NODE(SumNode, BroadcastNode);
+
+struct BitShiftNode : BroadcastNode {
+  [[nodiscard]] const NodeTable& table() const override;
+
+  bool shiftsLeft = false;
+};
+
+struct ModNode : BroadcastNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  bool truncates = false;  // else the quotient is floored
+  bool mayFloorFloats = true;
+};
+
+struct PReluNode : BroadcastNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  // This node, with the axis at which a slope of that rank starts.
+  [[nodiscard]] PReluNode alignedFor(int inputRank, int slopeRank) const;
+
+  bool listsChannels = false;  // a slope of rank 1 runs along axis 1, not the last
+};
 
 struct PredicateNode : BroadcastNode {
   [[nodiscard]] DType resultType(DType /*key*/) const override { return DType::Bool; }

@@ -1,5 +1,6 @@
 // Functions of one variable that need no rounding.
 #include <array>
+#include <cmath>
 
 #include "numeric/arithmetic.h"
 #include "numeric/convert.h"
@@ -65,7 +66,57 @@ struct OpNot final : NotNode {
   }
 };
 
+template <int Rank, DType T>
+struct OpFloor final : FloorNode {
+  void eval(Operands& io) const override {
+    mapDoubles(io, [](double x) { return std::floor(x); });
+  }
+};
+
+template <int Rank, DType T>
+struct OpCeil final : CeilNode {
+  void eval(Operands& io) const override {
+    mapDoubles(io, [](double x) { return std::ceil(x); });
+  }
+};
+
+template <int Rank, DType T>
+struct OpRound final : RoundNode {
+  void eval(Operands& io) const override {
+    mapDoubles(io, [](double x) { return std::rint(x); });
+  }
+};
+
+template <int Rank, DType T>
+struct OpSign final : SignNode {
+  void eval(Operands& io) const override {
+    mapDoubles(io, [](double x) { return std::isnan(x) ? x : static_cast<int>(x > 0) - static_cast<int>(x < 0); });
+  }
+};
+
+template <int Rank, DType T>
+struct OpThresholdedRelu final : ThresholdedReluNode {
+  void eval(Operands& io) const override {
+    mapDoubles(io, [alpha = coefficients.alpha](double x) { return x > alpha ? x : 0; });
+  }
+};
+
+void classify(const ClassifyNode& node, Operands& io) {
+  mapDoubles(io, [&](double x) {
+    if (std::isfinite(x)) return false;
+    if (std::isnan(x)) return node.detectsNan;
+    return x < 0 ? node.detectsNegativeInfinity : node.detectsPositiveInfinity;
+  });
+}
+
+template <int Rank, DType T>
+struct OpClassify final : ClassifyNode {
+  void eval(Operands& io) const override { classify(*this, io); }
+};
+
 }  // namespace
+
+void ClassifyNode::checkTensorAttributes(Validation& v) const { v.setOutput(0, DType::Bool, v.input(0).shape); }
 
 void ClipNode::checkTensorAttributes(Validation& v) const {
   if (v.hasInput(1)) requireScalar(v.input(1), "min");
@@ -74,9 +125,16 @@ void ClipNode::checkTensorAttributes(Validation& v) const {
 }
 
 GOLDREF_INSTANTIATE(AbsNode, OpAbs, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(CeilNode, OpCeil, Exact, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(ClassifyNode, OpClassify, Exact, AnyRank,
+                    kFloatTypes | DTypeSet::range(DType::Float8E4M3FN, DType::Float8E5M2FNUZ))
 GOLDREF_INSTANTIATE(ClipNode, OpClip, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(FloorNode, OpFloor, Exact, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(NegNode, OpNeg, Exact, AnyRank, kFloatTypes | kSignedTypes)
 GOLDREF_INSTANTIATE(NotNode, OpNot, Exact, AnyRank, DTypeSet{DType::Bool})
 GOLDREF_INSTANTIATE(ReluNode, OpRelu, Exact, AnyRank, kFloatTypes | kSignedTypes)
+GOLDREF_INSTANTIATE(RoundNode, OpRound, Exact, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(SignNode, OpSign, Exact, AnyRank, kNumberTypes)
+GOLDREF_INSTANTIATE(ThresholdedReluNode, OpThresholdedRelu, Exact, AnyRank, kFloatTypes)
 
 }  // namespace goldref

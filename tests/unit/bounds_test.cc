@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <numbers>
 #include <random>
 
 #include "numeric/big_float.h"
@@ -68,7 +69,23 @@ void checkEveryOperation(std::mt19937_64& random) {
     unary("erf", erf<B>, mpfr_erf, {random, lowest - 5, 4, false});
     unary("erfc", erfc<B>, mpfr_erfc, {random, lowest, 3.6, false});
   }
+  for (const double highest : {2.0, 14.0}) {
+    unary("sin", sin<B>, mpfr_sin, {random, -20, highest, false});
+    unary("cos", cos<B>, mpfr_cos, {random, -20, highest, false});
+  }
+  for (const double spread : {2.0, 600.0}) unary("atan", atan<B>, mpfr_atan, {random, -spread, spread, false});
   unary("erfc of its largest", erfc<B>, mpfr_erfc, {random, 3, 3.47, true});
+
+  // Exact angles next to multiples of pi / 2, where only the reduction's own error is left.
+  Chunk angles{};
+  for (double& x : angles) x = std::floor(std::exp2(static_cast<double>(random() % 2900) / 100)) * std::numbers::pi / 2;
+  const B loaded = B::load({DType::Float64, angles.data()}, {0, kChunk});
+  for (const auto& [balls, exact] : {std::pair<B, Unary>{sin(loaded), mpfr_sin}, {cos(loaded), mpfr_cos}}) {
+    checkEncloses(balls, [&, function = exact](BigFloat& y, Index i) {
+      mpfr_set_d(y, angles[i], MPFR_RNDN);
+      function(y, y, MPFR_RNDN);
+    });
+  }
 
   for (const double spread : {1.0, 60.0, 560.0}) {
     const Sample<Limbs> a(random, -spread, spread, false);
