@@ -1,4 +1,4 @@
-// Operators that scale each element by a statistic of its neighbours.
+// Operators that scale each element by a statistic of its neighbours, and the losses that build on them.
 #pragma once
 
 #include <optional>
@@ -15,6 +15,7 @@ struct ExponentialNode : GraphNode {
   bool spansLaterAxes = false;
 };
 
+GOLDREF_NODE(HardmaxNode, ExponentialNode);
 GOLDREF_NODE(LogSoftmaxNode, ExponentialNode);
 GOLDREF_NODE(SoftmaxNode, ExponentialNode);
 
@@ -51,5 +52,44 @@ struct GroupNormNode : GraphNode {
   double epsilon = 0;
   bool scalesWholeGroups = false;  // else the parameters are per channel
 };
+
+struct LpNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index axis = -1;
+  Index p = 2;  // or 1
+};
+
+struct MeanVarianceNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Shape axes;  // none means all
+};
+
+// Over a window of `size` channels.
+struct LocalResponseNormNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double alpha = 0;
+  double beta = 0;
+  double bias = 0;
+  Index size = 1;
+};
+
+// Inputs: a score for each class along axis 1, each sample's label, perhaps each class's weight.
+struct LossNode : GraphNode {
+  enum class Reduction : std::uint8_t { None, Sum, Mean };
+
+  void checkTensorAttributes(Validation& v) const override;
+
+  Reduction reduction = Reduction::Mean;
+  std::optional<Index> ignoredLabel;
+};
+
+GOLDREF_NODE(CrossEntropyLossNode, LossNode);  // further output: the log-probabilities
+GOLDREF_NODE(LikelihoodLossNode, LossNode);
 
 }  // namespace goldref

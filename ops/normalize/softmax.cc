@@ -1,68 +1,97 @@
 // By Lindemann-Weierstrass, a Softmax is irrational unless its row's finite elements are all equal, and a LogSoftmax
 // unless there is only one. In those cases every step is exact, so the last tier ends.
-#include <array>
-#include <cstring>
+#include "ops/normalize/softmax.h"
 
 #include "numeric/arithmetic.h"
-#include "numeric/rounding.h"
+#include "numeric/convert.h"
 #include "ops/normalize/nodes.h"
+#include "ops/normalize/rows.h"
 #include "ops/op.h"
+#include "ops/reduce/extremes.h"
 
 namespace goldref {
 namespace {
 
+double largestOf(const Source& x, Index count) {
+  std::uint64_t bits = 0;
+  fold(Arithmetic::Max, x, count, {x.dtype, &bits, 1});
+  return widened({x.dtype, &bits}, 0);
+}
+
+// The sum of e^(x - top) without one largest term. NaN unless `top` is finite.
+template <Reals R>
+R powersBesideLargest(const Source& x, Index count, const R& top, Index largest) {
+  const auto sumFrom = [&](Index first, Index terms) {
+    return sumAlong<R>(terms, [&](Range range) { return exp(R::load(x.from(first), range) - top); });
+  };
+  return sumFrom(0, largest) + sumFrom(largest + 1, count - largest - 1) + top * 0;
+}
+
 // e^(x - max) / sum e^(x - max).
-void softmax(const Source& x, const Source& max, const Sink& y) {
+void softmax(const Source& x, const Sink& y) {
+  const double max = largestOf(x, y.count);
   roundOnce(y, [&]<class R>() {
-    const auto power = [&x, top = loadOne<R>(max, 0)](Range range) { return exp(R::load(x, range) - top); };
+    const auto power = [&x, top = R(max)](Range range) { return exp(R::load(x, range) - top); };
     return [power, share = Ratio<R>(1, sumAlong<R>(y.count, power))](Range range) { return power(range) * share; };
   });
 }
 
-// x - max - log(1 + the sum without one largest term), which keeps a tail of any size.
-void logSoftmax(const Source& x, const Source& max, const Sink& y) {
-  Index largest = 0;
-  while (largest + 1 < y.count && std::memcmp(x.addressOf(largest), max.data, bytesOf(x.dtype)) != 0) ++largest;
-  roundOnce(y, [&]<class R>() {
-    const R top = loadOne<R>(max, 0);
-    const auto sumFrom = [&](Index first, Index count) {
-      return sumAlong<R>(count, [&](Range range) { return exp(R::load(x.from(first), range) - top); });
-    };
-    const R nanUnlessFinite = top * 0;
-    const R rest = sumFrom(0, largest) + sumFrom(largest + 1, y.count - largest - 1) + nanUnlessFinite;
-    return [&x, top, logSum = log1p(rest)](Range range) { return R::load(x, range) - top + 0 - logSum; };
-  });
+AxisSplit rowsOf(const ExponentialNode& node, const Tensor& x) {
+  const int axis = wrapAxis(node.axis, x.rank());
+  return splitAround(x.shape(), axis, node.spansLaterAxes ? x.rank() : axis + 1);
 }
 
-void forEachRow(const ExponentialNode& node, Operands& io,
-                void (*normalize)(const Source&, const Source&, const Sink&)) {
-  const Tensor& input = io.input(0);
-  const int axis = wrapAxis(node.axis, input.rank());
-  const auto [outer, length, inner] = splitAround(input.shape(), axis, node.spansLaterAxes ? input.rank() : axis + 1);
-  constexpr std::array kSwapLastTwo{0, 2, 1};
-  const Tensor x = transposed(io.workers(), input.reshaped({outer, length, inner}), kSwapLastTwo);
-  Tensor y(x.dtype(), x.shape());
-  io.workers().share(outer * inner, static_cast<double>(10 * length + 500), [&, n = length](Range rows) {
-    for (Index row = rows.begin; row < rows.end(); ++row) {
-      double max = 0;
-      fold(Arithmetic::Max, Source::of(x, row * n), n, {x.dtype(), &max, 1});
-      normalize(Source::of(x, row * n), {x.dtype(), &max}, Sink::of(y).part({row * n, n}));
-    }
-  });
-  io.setOutput(0, transposed(io.workers(), y, kSwapLastTwo).reshaped(input.shape()));
+void forEachRow(const ExponentialNode& node, Operands& io, RowFunction normalize) {
+  const Tensor& x = io.input(0);
+  const auto [outer, length, inner] = rowsOf(node, x);
+  io.setOutput(0, mapRows(io.workers(), x.reshaped({outer, length, inner}), {1}, normalize).reshaped(x.shape()));
+}
+
+void hardmax(const HardmaxNode& node, Operands& io) {
+  const AxisSplit split = rowsOf(node, io.input(0));
+  const Tensor winners = findExtremes(io.workers(), io.input(0), split, {});
+  const Tensor one = scalarTensor(io.input(0).dtype(), 1);
+  clear(io.output(0));
+  const Sink y = Sink::of(io.output(0));
+  for (Index row = 0; const Index winner : winners.elements<Index>()) {
+    const Index place = (row / split.inner * split.length + winner) * split.inner + row % split.inner;
+    copyElements(Source::of(one), y.part({place, 1}));
+    ++row;
+  }
 }
 
 template <int Rank, DType T>
+struct OpHardmax final : HardmaxNode {
+  void eval(Operands& io) const override { hardmax(*this, io); }
+};
+
+template <int Rank, DType T>
 struct OpSoftmax final : SoftmaxNode {
-  void eval(Operands& io) const override { forEachRow(*this, io, softmax); }
+  void eval(Operands& io) const override { forEachRow(*this, io, &softmax); }
 };
 
 template <int Rank, DType T>
 struct OpLogSoftmax final : LogSoftmaxNode {
-  void eval(Operands& io) const override { forEachRow(*this, io, logSoftmax); }
+  void eval(Operands& io) const override { forEachRow(*this, io, &logSoftmax); }
 };
 
 }  // namespace
+
+template <Reals R>
+LogProbabilities<R>::LogProbabilities(const Source& x, Index count)
+    : LogProbabilities(x, count, findExtreme(x, count, {})) {}
+
+template <Reals R>
+LogProbabilities<R>::LogProbabilities(const Source& x, Index count, Index largest)
+    : x_(x), top_(loadOne<R>(x, largest)), logSum_(log1p(powersBesideLargest(x, count, top_, largest))) {}
+
+template class LogProbabilities<Balls<1>>;
+template class LogProbabilities<Balls<2>>;
+template class LogProbabilities<Intervals>;
+
+void logSoftmax(const Source& x, const Sink& y) {
+  roundOnce(y, [&]<class R>() { return LogProbabilities<R>(x, y.count); });
+}
 
 void ExponentialNode::checkTensorAttributes(Validation& v) const {
   const TensorInfo& x = v.input(0);
@@ -70,6 +99,7 @@ void ExponentialNode::checkTensorAttributes(Validation& v) const {
   v.setOutput(0, x.dtype, x.shape);
 }
 
+GOLDREF_INSTANTIATE(HardmaxNode, OpHardmax, Exact, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(LogSoftmaxNode, OpLogSoftmax, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(SoftmaxNode, OpSoftmax, RoundedOnce, AnyRank, kFloatTypes)
 

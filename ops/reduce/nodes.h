@@ -1,10 +1,12 @@
-// Reductions along axes, which the second input lists.
+// Operators that combine the elements along axes.
 #pragma once
 
+#include "goldref/tensor.h"
 #include "graph/node.h"
 
 namespace goldref {
 
+// The second input lists the axes.
 struct ReduceNode : GraphNode {
   // Which axes are reduced when none is listed.
   enum class Unlisted : std::uint8_t { All, None, Spatial };
@@ -15,9 +17,47 @@ struct ReduceNode : GraphNode {
   Unlisted unlisted = Unlisted::All;
 };
 
+GOLDREF_NODE(ReduceL1Node, ReduceNode);
+GOLDREF_NODE(ReduceL2Node, ReduceNode);
+GOLDREF_NODE(ReduceLogSumExpNode, ReduceNode);
+GOLDREF_NODE(ReduceLogSumNode, ReduceNode);
 GOLDREF_NODE(ReduceMaxNode, ReduceNode);
 GOLDREF_NODE(ReduceMeanNode, ReduceNode);
 GOLDREF_NODE(ReduceMinNode, ReduceNode);
+GOLDREF_NODE(ReduceProdNode, ReduceNode);
 GOLDREF_NODE(ReduceSumNode, ReduceNode);
+GOLDREF_NODE(ReduceSumSquareNode, ReduceNode);
+
+struct ReduceLpNode : ReduceNode {
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double p = 2;
+};
+
+// Which element of a row is meant. A NaN beats every number, and -0 ties with +0.
+struct Extreme {
+  bool isSmallest = false;
+  bool isLast = false;
+};
+
+struct ArgExtremeNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Index axis = 0;
+  bool keepDims = true;
+  Extreme extreme;
+};
+
+// The second input is the axis.
+struct CumulativeNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+
+  bool isExclusive = false;
+  bool isReversed = false;
+};
+
+GOLDREF_NODE(CumProdNode, CumulativeNode);
+GOLDREF_NODE(CumSumNode, CumulativeNode);
 
 }  // namespace goldref

@@ -1,150 +1,165 @@
+// The reductions. Each sum of powers is exact at a high enough precision. What is then done to it is one division or
+// root, or a logarithm, which is irrational unless it is 0. So the last tier ends.
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
-#include "core/positions.h"
-#include "numeric/arithmetic.h"
 #include "numeric/convert.h"
-#include "numeric/rounding.h"
-#include "ops/op.h"
-#include "ops/reduce/nodes.h"
+#include "ops/reduce/groups.h"
+#include "ops/reduce/integers.h"
 
 namespace goldref {
 namespace {
 
-std::vector<bool> reducedAxes(const ReduceNode& node, const Shape& listed, int rank) {
-  using enum ReduceNode::Unlisted;
-  std::vector<bool> isReduced(rank, listed.empty() && node.unlisted != None);
-  if (node.unlisted == Spatial) {
-    require(rank >= 2, "pool.rank", "the input needs a batch and channels, but has rank {}", rank);
-    isReduced[0] = isReduced[1] = false;
-  }
-  for (const int axis : checkedAxes(listed, rank)) isReduced[axis] = true;
-  return isReduced;
+constexpr auto kItself = [](const auto& x) { return x; };
+
+void sum(const Groups& groups) {
+  groups.round([&]<class R>(Range batch) { return groups.sum<R>(batch, kItself); });
 }
 
-// The input as one group of terms for each output.
-class Groups {
- public:
-  Groups(const ReduceNode& node, Operands& io) : io_(io), x_(Source::of(io.input(0))), y_(Sink::of(io.output(0))) {
-    const Tensor& x = io.input(0);
-    const std::vector<bool> isReduced = reducedAxes(node, io.hasInput(1) ? integersOf(io.input(1)) : Shape(), x.rank());
-    Shape kept = x.shape();
-    Shape reduced = x.shape();
-    for (int axis = 0; axis < x.rank(); ++axis) (isReduced[axis] ? kept : reduced)[axis] = 1;
-    starts_ = {kept, rowMajorStrides(x.shape())};
-    terms_ = {reduced, rowMajorStrides(x.shape())};
-    if (x_.dtype == DType::Bool) x_.dtype = y_.dtype = DType::UInt8;
-  }
+void mean(const Groups& groups) {
+  groups.round(
+      [&]<class R>(Range batch) { return groups.sum<R>(batch, kItself) / static_cast<double>(groups.size()); });
+}
 
-  [[nodiscard]] Index size() const { return terms_.size(); }
+void sumSquare(const Groups& groups) {
+  groups.round([&]<class R>(Range batch) { return groups.sum<R>(batch, square<R>); });
+}
 
-  // Vectors run along each group if it is long and lies close together, else across the groups.
-  // along(terms, one output); across(term, outputs), where term(i) is term i of each of those outputs.
-  void reduce(FunctionRef<void(const Source&, const Sink&)> along,
-              FunctionRef<void(FunctionRef<Source(Index)>, const Sink&)> across) const {
-    if (size() >= 16 && (terms_[1] == 1 || y_.count < kMaxLanes)) return reduceEach(along);
-    io_.workers().share(ceilDivide(y_.count, kChunk), static_cast<double>(size() * kChunk), [&](Range chunks) {
-      const Index first = chunks.begin * kChunk;
-      for (const Range part : chunksOf({first, std::min(chunks.count * kChunk, y_.count - first)}, kChunk)) {
-        across([&](Index i) { return starts_.in(x_.shifted(terms_[i])).from(part.begin); }, y_.part(part));
+void l1(const Groups& groups) {
+  groups.round([&]<class R>(Range batch) { return groups.sum<R>(batch, abs<R>); });
+}
+
+void l2(const Groups& groups) {
+  groups.round([&]<class R>(Range batch) { return sqrt(groups.sum<R>(batch, square<R>)); });
+}
+
+void logSum(const Groups& groups) {
+  groups.round([&]<class R>(Range batch) { return log(groups.sum<R>(batch, kItself)); });
+}
+
+// s + log sum e^(x - s), where s is the finite number nearest to the largest term. By Lindemann-Weierstrass that is
+// irrational unless only one term is finite, and then every step is exact.
+void logSumExp(const Groups& groups) {
+  const DType dtype = groups.outputs().dtype;
+  const Tensor largest = scalarTensor(dtype, largestValue(dtype));
+  Tensor shifts(dtype, {groups.outputs().count});
+  groups.fold(Arithmetic::Max, -HUGE_VAL, Sink::of(shifts));
+  combine(Arithmetic::Min, Source::of(shifts), Source::of(largest, 0, 0), Sink::of(shifts));
+  const Tensor lowest = scalarTensor(dtype, -largestValue(dtype));
+  combine(Arithmetic::Max, Source::of(shifts), Source::of(lowest, 0, 0), Sink::of(shifts));
+  groups.round([&]<class R>(Range batch) {
+    const R shift = R::load(Source::of(shifts), batch);
+    return shift + log(groups.sum<R>(batch, [&](const R& x) { return exp(x - shift); }));
+  });
+}
+
+// In row-major order, in float64.
+void product(const Groups& groups) {
+  groups.forEachBatch([&](Range batch) {
+    std::array<double, kChunk> products;
+    std::array<double, kChunk> terms;
+    std::fill_n(products.begin(), batch.count, 1);
+    if (batch.count == 1) {
+      for (const Range part : chunksOf({0, groups.size()}, kChunk)) {
+        widen(groups.along(batch.begin).from(part.begin), part.count, terms.data());
+        products[0] = std::accumulate(terms.begin(), terms.begin() + part.count, products[0], std::multiplies());
       }
-    });
-  }
-
-  void reduceEach(FunctionRef<void(const Source&, const Sink&)> along) const {
-    io_.workers().share(y_.count, static_cast<double>(size() + 200), [&](Range part) {
-      for (Index i = part.begin; i < part.end(); ++i) along(terms_.in(x_.shifted(starts_[i])), y_.part({i, 1}));
-    });
-  }
-
- private:
-  Operands& io_;
-  Source x_;
-  Sink y_;
-  Positions starts_;
-  Positions terms_;
-};
-
-// `identity` is the result for no terms.
-void foldGroups(Arithmetic operation, double identity, const Groups& groups) {
-  groups.reduce([&](const Source& terms, const Sink& y) { fold(operation, terms, groups.size(), y); },
-                [&](FunctionRef<Source(Index)> term, const Sink& y) {
-                  convert({DType::Float64, &identity, 0}, y);
-                  for (Index i = 0; i < groups.size(); ++i) combine(operation, {y.dtype, y.data}, term(i), y);
-                });
-}
-
-// The sum is exact at a high enough precision, and the one division comes last.
-void sumGroups(double divisor, const Groups& groups) {
-  const Index n = groups.size();
-  groups.reduce(
-      [&](const Source& terms, const Sink& y) {
-        roundOnce(y, [&]<class R>() {
-          return [&](Range) { return sumAlong<R>(n, [&](Range part) { return R::load(terms, part); }) / divisor; };
-        });
-      },
-      [&](FunctionRef<Source(Index)> term, const Sink& y) {
-        roundOnce(y, [&]<class R>() {
-          return [&](Range part) { return sumAcross<R>(n, [&](Index i) { return R::load(term(i), part); }) / divisor; };
-        });
-      });
-}
-
-template <int Rank, DType T>
-struct OpReduceSum final : ReduceSumNode {
-  void eval(Operands& io) const override {
-    if (kFloatTypes.contains(T)) return sumGroups(1, {*this, io});
-    foldGroups(Arithmetic::Add, 0, {*this, io});
-  }
-};
-
-template <int Rank, DType T>
-struct OpReduceMean final : ReduceMeanNode {
-  void eval(Operands& io) const override {
-    const Groups groups(*this, io);
-    const Index n = groups.size();
-    if constexpr (kFloatTypes.contains(T)) {
-      sumGroups(static_cast<double>(n), groups);
     } else {
-      if (n == 0) io.reportUnpredictable("mean.empty", "element 0 is the integer mean of nothing, and is set to 0");
-      groups.reduceEach([&](const Source& terms, const Sink& y) {
-        __int128_t sum = 0;
-        for (Index i = 0; i < n; ++i) sum += terms.at<Storage<T>>(i);
-        y.at<Storage<T>>(0) = static_cast<Storage<T>>(n == 0 ? 0 : sum / n);
-      });
+      for (Index i = 0; i < groups.size(); ++i) {
+        widen(groups.across(i, batch.begin), batch.count, terms.data());
+        std::transform(terms.begin(), terms.begin() + batch.count, products.begin(), products.begin(),
+                       std::multiplies());
+      }
     }
+    narrow(products.data(), groups.outputs().part(batch));
+  });
+}
+
+// Up to here, no power of a float64 leaves MPFR's range of exponents.
+constexpr double kMaxExactOrder = 65536;
+
+// m (sum (|x| / m)^p)^(1 / p), where m is the largest |x|. A fractional power can be rational though its steps are not,
+// so here the quotients, the powers, their sum and 1 / p are each rounded to float64.
+void steppedNorm(const Source& x, Index count, double p, const Sink& y) {
+  std::vector<double> ratios(count);
+  widen(x, count, ratios.data());
+  double largest = 0;
+  for (const double term : ratios) largest = std::isnan(term) ? term : std::max(largest, std::abs(term));
+  if (largest == 0 || !std::isfinite(largest)) return setAll(largest, y);
+  for (double& ratio : ratios) ratio = std::abs(ratio) / largest;
+
+  Tensor powers(DType::Float64, {count});
+  roundEach(
+      Sink::of(powers), [&]<class R>(const R& ratio) { return pow(ratio, R(p)); },
+      Source{DType::Float64, ratios.data()});
+  double total = 0;
+  roundOnce({DType::Float64, &total, 1}, [&]<class R>() {
+    return [&](Range) { return sumAlong<R>(count, [&](Range part) { return R::load(Source::of(powers), part); }); };
+  });
+  roundOnce(y, [&]<class R>() { return [&](Range) { return pow(R(total), R(1 / p)) * largest; }; });
+}
+
+void lp(const Groups& groups, double p) {
+  if (p != std::floor(p) || p > kMaxExactOrder) {
+    return groups.forEach(
+        [&](Index i) { steppedNorm(groups.along(i), groups.size(), p, groups.outputs().part({i, 1})); });
   }
+  groups.round([&]<class R>(Range batch) {
+    return nthRoot(groups.sum<R>(batch, [&](const R& x) { return pow(abs(x), R(p)); }), static_cast<int>(p));
+  });
+}
+
+template <class Node, void (*OfFloats)(const Groups&), IntegerReduction OfIntegers>
+struct Reduction {
+  template <int Rank, DType T>
+  struct Op final : Node {
+    void eval(Operands& io) const override {
+      const Groups groups(*this, io);
+      kFloatTypes.contains(T) ? OfFloats(groups) : reduceIntegers(OfIntegers, groups, io);
+    }
+  };
+};
+
+template <int Rank, DType T>
+struct OpReduceLp final : ReduceLpNode {
+  void eval(Operands& io) const override { lp({*this, io}, p); }
 };
 
 template <int Rank, DType T>
 struct OpReduceMax final : ReduceMaxNode {
-  void eval(Operands& io) const override { foldGroups(Arithmetic::Max, -HUGE_VAL, {*this, io}); }
+  void eval(Operands& io) const override {
+    const Groups groups(*this, io);
+    groups.fold(Arithmetic::Max, -HUGE_VAL, groups.outputs());
+  }
 };
 
 template <int Rank, DType T>
 struct OpReduceMin final : ReduceMinNode {
-  void eval(Operands& io) const override { foldGroups(Arithmetic::Min, T == DType::Bool ? 1 : HUGE_VAL, {*this, io}); }
+  void eval(Operands& io) const override {
+    const Groups groups(*this, io);
+    groups.fold(Arithmetic::Min, T == DType::Bool ? 1 : HUGE_VAL, groups.outputs());
+  }
 };
+
+using enum IntegerReduction;
+constexpr DTypeSet kSummed = kFloatTypes | kWideIntegerTypes;
 
 }  // namespace
 
-void ReduceNode::checkTensorAttributes(Validation& v) const {
-  const TensorInfo& x = v.input(0);
-  if (v.hasInput(1)) checkedListLength(v.input(1), "axes");
-  const std::optional<Shape> listed = v.hasInput(1) ? v.integers(1) : Shape();
-  if (!x.hasRank()) return v.setOutput(0, x.dtype);
-  if (!listed) return v.setOutput(0, x.dtype, unknownDims(keepDims ? x.rank() : Dim()));
-
-  const std::vector<bool> isReduced = reducedAxes(*this, *listed, x.rank());
-  Dims shape;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!isReduced[axis] || keepDims) shape.push_back(isReduced[axis] ? 1 : x[axis]);
-  }
-  v.setOutput(0, x.dtype, shape);
-}
-
+GOLDREF_INSTANTIATE(ReduceL1Node, Reduction<ReduceL1Node, l1, L1>::Op, RoundedOnce, AnyRank, kSummed)
+GOLDREF_INSTANTIATE(ReduceL2Node, Reduction<ReduceL2Node, l2, L2>::Op, RoundedOnce, AnyRank, kSummed)
+GOLDREF_INSTANTIATE(ReduceLogSumExpNode, Reduction<ReduceLogSumExpNode, logSumExp, LogSumExp>::Op, RoundedOnce, AnyRank,
+                    kSummed)
+GOLDREF_INSTANTIATE(ReduceLogSumNode, Reduction<ReduceLogSumNode, logSum, LogSum>::Op, RoundedOnce, AnyRank, kSummed)
+GOLDREF_INSTANTIATE(ReduceLpNode, OpReduceLp, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(ReduceMaxNode, OpReduceMax, Exact, AnyRank, kNumberTypes | DTypeSet{DType::Bool})
-GOLDREF_INSTANTIATE(ReduceMeanNode, OpReduceMean, RoundedOnce, AnyRank, kFloatTypes | kWideIntegerTypes)
+GOLDREF_INSTANTIATE(ReduceMeanNode, Reduction<ReduceMeanNode, mean, Mean>::Op, RoundedOnce, AnyRank, kSummed)
 GOLDREF_INSTANTIATE(ReduceMinNode, OpReduceMin, Exact, AnyRank, kNumberTypes | DTypeSet{DType::Bool})
-GOLDREF_INSTANTIATE(ReduceSumNode, OpReduceSum, RoundedOnce, AnyRank, kFloatTypes | kWideIntegerTypes)
+GOLDREF_INSTANTIATE(ReduceProdNode, Reduction<ReduceProdNode, product, Product>::Op, Stepped, AnyRank, kSummed)
+GOLDREF_INSTANTIATE(ReduceSumNode, Reduction<ReduceSumNode, sum, Sum>::Op, RoundedOnce, AnyRank, kSummed)
+GOLDREF_INSTANTIATE(ReduceSumSquareNode, Reduction<ReduceSumSquareNode, sumSquare, SumSquare>::Op, RoundedOnce, AnyRank,
+                    kSummed)
 
 }  // namespace goldref

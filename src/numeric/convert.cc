@@ -159,6 +159,12 @@ Tensor scalarTensor(DType dtype, double value) {
   return tensor;
 }
 
+void setAll(double value, const Sink& out) {
+  std::uint64_t bits = 0;
+  convert({DType::Float64, &value}, {out.dtype, &bits, 1});
+  copyElements({out.dtype, &bits, 0}, out);
+}
+
 void copyElements(const Source& source, const Sink& out) {
   visitWidth(source.dtype, [&]<class E>(std::type_identity<E>) {
     const auto* const from = static_cast<const E*>(source.data);

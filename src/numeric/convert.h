@@ -30,6 +30,9 @@ double largestValue(DType dtype);
 // A tensor of rank 0.
 Tensor scalarTensor(DType dtype, double value);
 
+// Sets every element of a real type to one number.
+void setAll(double value, const Sink& out);
+
 // Copies elements of any one type.
 void copyElements(const Source& source, const Sink& out);
 

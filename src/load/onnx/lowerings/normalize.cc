@@ -36,17 +36,47 @@ void readGroupNorm(NodeReader& r, GroupNormNode& node) {
   node.scalesWholeGroups = r.version() < 21;
 }
 
+void readLpNorm(NodeReader& r, LpNormNode& node) {
+  readAxis(r, node);
+  node.p = r.integer("p").value_or(2);
+  require(node.p == 1 || node.p == 2, "attribute.value", "p is {}, but must be 1 or 2", node.p);
+}
+
+void readMeanVarianceNorm(NodeReader& r, MeanVarianceNormNode& node) {
+  node.axes = r.integers("axes").value_or(Shape());
+}
+
+void readLocalResponseNorm(NodeReader& r, LocalResponseNormNode& node) {
+  node.alpha = r.real("alpha").value_or(0);
+  node.beta = r.real("beta").value_or(0);
+  node.bias = r.real("bias").value_or(0);
+  node.size = r.integer("size").value_or(0);
+  require(node.size > 0, "attribute.value", "size is {}, but must be positive", node.size);
+}
+
+void readLoss(NodeReader& r, LossNode& node) {
+  using enum LossNode::Reduction;
+  node.reduction = r.choice<LossNode::Reduction>("reduction", {{"mean", Mean}, {"none", None}, {"sum", Sum}});
+  node.ignoredLabel = r.integer("ignore_index");
+}
+
 }  // namespace
 
 std::vector<Lowering> normalizeLowerings() {
   return {
       row<BatchNormNode, readBatchNorm>("BatchNormalization"),
       row<GroupNormNode, readGroupNorm>("GroupNormalization"),
+      row<HardmaxNode, readSoftmax>("Hardmax"),
       row<GroupNormNode, readGroupNorm>("InstanceNormalization"),
+      row<LocalResponseNormNode, readLocalResponseNorm>("LRN"),
       row<LayerNormNode, readTrailingNorm>("LayerNormalization"),
       row<LogSoftmaxNode, readSoftmax>("LogSoftmax"),
+      row<LpNormNode, readLpNorm>("LpNormalization"),
+      row<MeanVarianceNormNode, readMeanVarianceNorm>("MeanVarianceNormalization"),
+      row<LikelihoodLossNode, readLoss>("NegativeLogLikelihoodLoss"),
       row<RmsNormNode, readTrailingNorm>("RMSNormalization"),
       row<SoftmaxNode, readSoftmax>("Softmax"),
+      row<CrossEntropyLossNode, readLoss>("SoftmaxCrossEntropyLoss"),
   };
 }
 
