@@ -1,6 +1,8 @@
 """Well-known architectures as ONNX graphs, with seeded weights."""
 
+import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -91,6 +93,22 @@ def mobilenet_v2() -> onnx.ModelProto:
     return b.model(_image(), b.classify(b.op("Clip", b.conv_norm(x, channels, 1280, 1), *bounds), 1280))
 
 
+def quantized(model: onnx.ModelProto, feeds: Feeds, **options: Any) -> onnx.ModelProto:
+    """Fold BatchNormalization, then quantize to uint8 activations and int8 weights in onnxruntime's QOperator form."""
+    import onnxruntime
+    from onnxruntime import quantization
+
+    with tempfile.TemporaryDirectory() as folder:
+        folding = onnxruntime.SessionOptions()
+        folding.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        folding.optimized_model_filepath = path = f"{folder}/model.onnx"
+        onnxruntime.InferenceSession(model.SerializeToString(), folding)
+        reader = SimpleNamespace(get_next=iter([feeds, None]).__next__)
+        usual = {"quant_format": quantization.QuantFormat.QOperator, "activation_type": quantization.QuantType.QUInt8}
+        quantization.quantize_static(path, path, reader, per_channel=True, **usual | options)
+        return onnx.load(path)
+
+
 def encoder(*, spelled_out: bool, layers: int = 2, width: int = 128, heads: int = 4) -> onnx.ModelProto:
     """A BERT encoder, with LayerNormalization and Gelu as operators or as their formulas."""
     b = Builder()
@@ -138,8 +156,8 @@ def token_feeds(batch: int = 1, tokens: int = 128, *, with_types: bool = True) -
     return feeds | {"token_type_ids": np.zeros_like(ids)} if with_types else feeds
 
 
-def minilm() -> Path:
+def minilm(file: str = "model.onnx") -> Path:
     """Download Xenova's export of all-MiniLM-L6-v2 (Apache-2.0), unless it is cached."""
     from huggingface_hub import hf_hub_download
 
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))

@@ -40,13 +40,15 @@ def one_node(op: str, feeds: Feeds) -> bytes:
 def whole_networks(cases: dict[str, Case]) -> None:
     rows = []
     for name, (path, feeds) in cases.items():
-        reference = race({"": partial(ReferenceEvaluator(str(path)).run, None, feeds)}, rounds=1)[""]
+        reference = None
+        if not any(node.domain for node in onnx.load(path).graph.node):  # it lacks com.microsoft
+            reference = race({"": partial(ReferenceEvaluator(str(path)).run, None, feeds)}, rounds=1)[""]
         for threads in (1, 2):
             sessions = goldref.Session(path, threads), peer(path, threads), peer(path, threads, optimised=True)
             ours, plain, optimised = race(
                 {str(i): partial(s.run, None, feeds) for i, s in enumerate(sessions)}
             ).values()
-            others = [f"{seconds * 1e3:.1f} ({ours / seconds:.2f})" for seconds in (plain, optimised, reference)]
+            others = [f"{t * 1e3:.1f} ({ours / t:.2f})" if t else "" for t in (plain, optimised, reference)]
             rows.append([name, str(threads), f"{ours * 1e3:.1f}", *others])
     header = ["Model", "Threads", "goldref", "onnxruntime, optimisation off", "on", "onnx.reference"]
     table("Networks: ms (goldref's time over theirs)", header, rows)
@@ -120,8 +122,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cases: dict[str, Case] = {}
         for name, make in [("ResNet-50", networks.resnet50), ("MobileNetV2", networks.mobilenet_v2)]:
-            cases[name] = Path(folder, f"{name}.onnx"), networks.image_feeds()
-            onnx.save(make(), cases[name][0])
+            model, feeds = make(), networks.image_feeds()
+            for row, variant in {name: model, f"{name} int8": networks.quantized(model, feeds)}.items():
+                cases[row] = Path(folder, f"{row}.onnx"), feeds
+                onnx.save(variant, cases[row][0])
         cases["MiniLM"] = networks.minilm(), networks.token_feeds()
         for part in chosen:
             parts[part](cases)

@@ -97,27 +97,6 @@ void maxPool(const MaxPoolNode& node, Operands& io) {
   });
 }
 
-// How many taps of each window count. Those past the padding, in ceil mode, never do.
-std::vector<double> divisorsOf(const std::vector<WindowAxis>& axes, bool countsPadding) {
-  std::vector<double> divisors{1};
-  for (const WindowAxis& axis : axes) {
-    const Index begin = countsPadding ? -axis.padBegin : 0;
-    const Index end = axis.input + (countsPadding ? axis.padEnd : 0);
-    std::vector<double> longer;
-    for (const double outer : divisors) {
-      for (Index position = 0; position < axis.output; ++position) {
-        const auto tapsBefore = [&](Index bound) {
-          return std::min(axis.kernel,
-                          ceilDivide(std::max<Index>(0, bound - axis.sourceOf(position, 0)), axis.dilation));
-        };
-        longer.push_back(outer * static_cast<double>(tapsBefore(end) - tapsBefore(begin)));
-      }
-    }
-    divisors = std::move(longer);
-  }
-  return divisors;
-}
-
 // The sum is exact at a high enough precision, and the one division comes last.
 void averagePool(const AveragePoolNode& node, Operands& io) {
   Planes planes(node, io, -0.0);  // which changes no sum

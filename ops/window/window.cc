@@ -70,6 +70,26 @@ Dims Window::checkedOutputShape(const Dims& x, const Dims& kernelSizes) const {
   return shape;
 }
 
+std::vector<double> divisorsOf(const std::vector<WindowAxis>& axes, bool countsPadding) {
+  std::vector<double> divisors{1};
+  for (const WindowAxis& axis : axes) {
+    const Index begin = countsPadding ? -axis.padBegin : 0;
+    const Index end = axis.input + (countsPadding ? axis.padEnd : 0);
+    std::vector<double> longer;
+    for (const double outer : divisors) {
+      for (Index position = 0; position < axis.output; ++position) {
+        const auto tapsBefore = [&](Index bound) {
+          return std::min(axis.kernel,
+                          ceilDivide(std::max<Index>(0, bound - axis.sourceOf(position, 0)), axis.dilation));
+        };
+        longer.push_back(outer * static_cast<double>(tapsBefore(end) - tapsBefore(begin)));
+      }
+    }
+    divisors = std::move(longer);
+  }
+  return divisors;
+}
+
 Patches::Patches(const Workers& workers, const Window& window, const Shape& kernel, const Tensor& x, double fill)
     : padded(x), tapShape(kernel) {
   const AxisRoles roles(window.layout, x.rank());

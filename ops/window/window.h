@@ -56,6 +56,9 @@ struct Window {
   bool ceilMode = false;
 };
 
+// How many taps of each window count. Those past the padding, in ceil mode, never do.
+std::vector<double> divisorsOf(const std::vector<WindowAxis>& axes, bool countsPadding);
+
 // An input, padded so that every window lies inside it.
 class Patches {
  public:

@@ -172,7 +172,7 @@ class GraphBuilder {
       fail(Status::Unsupported, "support.feature", "goldref does not evaluate functions that a model defines");
     }
     const std::optional<int> newest = newestOpset(domain);
-    if (!newest)
+    if (!newest || isUnknownVendorOperator(domain, op))
       fail(Status::Unsupported, "support.custom",
            "operator {} is of the custom domain '{}'; a plugin can provide it (--plugin)", op, domain);
     if (opset > *newest)

@@ -23,6 +23,7 @@ class NodeReader {
   [[nodiscard]] int version() const { return schema_.op.SinceVersion(); }
   [[nodiscard]] bool hasInput(int i) const { return i < node_.input_size() && !node_.input(i).empty(); }
   [[nodiscard]] bool hasOutput(int i) const { return i < node_.output_size() && !node_.output(i).empty(); }
+  [[nodiscard]] int inputCount() const { return node_.input_size(); }
   [[nodiscard]] int outputCount() const { return node_.output_size(); }
   [[nodiscard]] int attributeCount() const { return node_.attribute_size(); }
 

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "io/tensor_proto.h"
+#include "load/onnx/microsoft_schemas.h"
 
 namespace onnx {
 #define GOLDREF_ONNX_SCHEMA(domain, version, name)                  \
@@ -83,15 +84,21 @@ const SchemaIndex& schemaIndex() {
   static const SchemaIndex index = [] {
     SchemaIndex all;
     for (const Entry& entry : kEntries) all[domainOf(entry)][entry.name][entry.version] = entry.make;
+    for (const auto& [name, make] : microsoftSchemas()) all[kMicrosoftDomain][name][kMicrosoftOpset] = make;
     return all;
   }();
   return index;
 }
 
 std::optional<int> newestOpset(std::string_view domain) {
+  if (domain == kMicrosoftDomain) return kMicrosoftOpset;
   const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
   const auto found = ranges.find(domain == kOnnxDomain ? "" : std::string(domain));
   return found == ranges.end() || !schemaIndex().contains(domain) ? std::nullopt : std::optional(found->second.second);
+}
+
+bool isUnknownVendorOperator(std::string_view domain, std::string_view op) {
+  return domain == kMicrosoftDomain && !schemaIndex().at(domain).contains(op);
 }
 
 const Schema* findSchema(std::string_view domain, std::string_view op, int opset) {

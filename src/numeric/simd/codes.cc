@@ -1,0 +1,158 @@
+// The loops that read and write the integer codes of quantized tensors.
+#include "numeric/simd/integer_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "numeric/simd/codes.cc"
+#include <hwy/foreach_target.h>
+
+#include "numeric/simd/words-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace goldref::simd::HWY_NAMESPACE {
+namespace {
+
+// Reads and writes an integer type that is stored as the unsigned Code.
+template <class Code>
+class Codec {
+ public:
+  explicit Codec(DType dtype) {
+    const bool isFull = dtype == DType::UInt8 || dtype == DType::Int8 || sizeof(Code) > 1;
+    const int values = 1 << (isFull ? 8 * static_cast<int>(sizeof(Code)) : bitWidth(dtype));
+    const int signBit = kAllSignedTypes.contains(dtype) ? values / 2 : 0;
+    lowest_ = splatSingle(static_cast<float>(-signBit));
+    highest_ = splatSingle(static_cast<float>(values - signBit - 1));
+    signBit_ = splatWord(signBit);
+    mask_ = splatWord(values - 1);
+  }
+
+  HWY_INLINE Singles load(const void* codes, Index i, Index count) const {
+    const Words bits = hn::PromoteTo(DWords(), loadUpTo(Tag(), static_cast<const Code*>(codes) + i, count));
+    return hn::ConvertTo(DSingles(), hn::Xor(bits, signBit_) - signBit_);
+  }
+
+  // Whole numbers become the nearest that the type has.
+  HWY_INLINE void store(Singles wholes, void* codes, Index i, Index count) const {
+    const Words words = hn::ConvertTo(DWords(), hn::Min(hn::Max(wholes, lowest_), highest_)) & mask_;
+    storeUpTo(Tag(), hn::TruncateTo(Tag(), hn::BitCast(hn::RebindToUnsigned<DWords>(), words)),
+              static_cast<Code*>(codes) + i, count);
+  }
+
+ private:
+  using Tag = hn::Rebind<Code, DWords>;
+
+  Singles lowest_;
+  Singles highest_;
+  Words signBit_;
+  Words mask_;
+};
+
+// Calls step(first, lanes) on vectors that cover `count`.
+template <class Step>
+HWY_INLINE void forEachVector(Index count, const Step& step) {
+  Index i = 0;
+  for (; i + kWordLanes <= count; i += kWordLanes) step(i, kWordLanes);
+  if (i < count) step(i, count - i);
+}
+
+// Ties go to even. Past 2^22, where every type saturates, the result is only near.
+HWY_INLINE Singles nearestWhole(Singles x) { return x + splatSingle(0x1.8p23F) - splatSingle(0x1.8p23F); }
+
+// Rounds estimate(first, lanes) into 8-bit integers, and lists those that an error of `slack` could change.
+template <class Estimate>
+HWY_INLINE Index roundEstimates(const Estimate& estimate, float slack, float zeroPoint, const Sink& out,
+                                Index* undecided) {
+  const Codec<std::uint8_t> codec(out.dtype);
+  const float safeDistance = 0.5F - slack;
+  void* const codes = out.data;
+  Index found = 0;
+  forEachVector(out.count, [&](Index i, Index lanes) HWY_ATTR __attribute__((always_inline)) {
+    const Singles value = estimate(i, lanes);
+    const Singles whole = nearestWhole(value);
+    const Singles distance = hn::Abs(value - whole);
+    codec.store(whole + splatSingle(zeroPoint), codes, i, lanes);
+    if (HWY_LIKELY(hn::AllTrue(DSingles(), distance < splatSingle(safeDistance)))) return;
+    std::array<float, kWordLanes> distances;
+    hn::StoreU(distance, DSingles(), distances.data());
+    for (Index lane = 0; lane < lanes; ++lane) {
+      undecided[found] = i + lane;
+      found += distances[lane] < safeDistance ? 0 : 1;
+    }
+  });
+  return found;
+}
+
+// With the factors' errors and three roundings, the estimate is right to 8 parts in 2^24. That is 2^-13 up to 256, from
+// where on every result saturates.
+Index requantize(const std::uint32_t* sums, const Requantization& how, const Sink& out, Index* undecided) {
+  const auto estimate = [sums, how](Index i, Index) HWY_ATTR {
+    const Singles factor = splatSingle(how.rowFactor) * hn::LoadU(DSingles(), how.columnFactors + i);
+    return hn::ConvertTo(DSingles(), loadWords(sums + i) + splatWord(how.offset)) * factor;
+  };
+  return roundEstimates(estimate, 0x1p-13F, how.zeroPoint, out, undecided);
+}
+
+// With its factor's error and two roundings, each term is right to 4 parts in 2^24. A term of a sum is at most 255
+// times its factor, and a product saturates from 256 on.
+Index combineCodes(const void* a, const void* b, const CodePair& how, const Sink& out, Index* undecided) {
+  const Codec<std::uint8_t> codec(out.dtype);
+  const auto estimate = [=](Index i, Index lanes) HWY_ATTR {
+    const Singles left = codec.load(a, i, lanes) - splatSingle(how.aZeroPoint);
+    const Singles right = codec.load(b, i, lanes) - splatSingle(how.bZeroPoint);
+    return left * (right * splatSingle(how.productFactor) + splatSingle(how.aFactor)) +
+           right * splatSingle(how.bFactor);
+  };
+  const float slack = 0x1p-14F * (1.5F + std::abs(how.aFactor) + std::abs(how.bFactor));
+  return roundEstimates(estimate, slack, how.zeroPoint, out, undecided);
+}
+
+template <class Code>
+bool saturateTo(const float* quotients, const Source& zeroPoints, const Sink& out) {
+  const Codec<Code> codec(out.dtype);
+  const auto* const offsets = static_cast<const float*>(zeroPoints.data);
+  const Singles firstOffset = splatSingle(*offsets);
+  const bool offsetsVary = !zeroPoints.isUniform();
+  void* const codes = out.data;
+  auto anyNan = hn::IsNaN(firstOffset);
+  forEachVector(out.count, [&](Index i, Index lanes) HWY_ATTR __attribute__((always_inline)) {
+    const Singles quotient = loadUpTo(DSingles(), quotients + i, lanes);
+    const auto isNan = hn::IsNaN(quotient);
+    anyNan = hn::Or(anyNan, isNan);
+    const Singles offset = offsetsVary ? loadUpTo(DSingles(), offsets + i, lanes) : firstOffset;
+    codec.store(nearestWhole(hn::IfThenZeroElse(isNan, quotient)) + offset, codes, i, lanes);
+  });
+  return !hn::AllFalse(DSingles(), anyNan);
+}
+
+bool saturate(const float* quotients, const Source& zeroPoints, const Sink& out) {
+  return (bytesOf(out.dtype) == 1 ? saturateTo<std::uint8_t> : saturateTo<std::uint16_t>)(quotients, zeroPoints, out);
+}
+
+template <class Code>
+void singlesOf(const Source& codes, Index count, float* out) {
+  const Codec<Code> codec(codes.dtype);
+  forEachVector(count, [&, from = codes.data](Index i, Index lanes)
+                           HWY_ATTR { storeUpTo(DSingles(), codec.load(from, i, lanes), out + i, lanes); });
+}
+
+void toSingles(const Source& codes, Index count, float* out) {
+  (bytesOf(codes.dtype) == 1 ? singlesOf<std::uint8_t> : singlesOf<std::uint16_t>)(codes, count, out);
+}
+
+const CodeKernels* codeTable() {
+  static constexpr CodeKernels kTable{
+      .requantize = requantize, .combineCodes = combineCodes, .saturate = saturate, .toSingles = toSingles};
+  return &kTable;
+}
+
+}  // namespace
+}  // namespace goldref::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace goldref::simd {
+
+HWY_EXPORT(codeTable);
+const CodeKernels& codeKernels() { return *HWY_DYNAMIC_DISPATCH(codeTable)(); }
+
+}  // namespace goldref::simd
+#endif
