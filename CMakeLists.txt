@@ -47,6 +47,8 @@ goldref_layer(src/load PUBLIC goldref_ops goldref_io PRIVATE goldref_onnx)
 goldref_layer(verif PUBLIC goldref_load)
 
 target_include_directories(goldref_core PUBLIC include)
+target_include_directories(goldref_ops SYSTEM PRIVATE ${MPFR_INCLUDE_DIRS})
+set_source_files_properties(ops/image/codecs.cc PROPERTIES INCLUDE_DIRECTORIES "${GOLDREF_CODEC_INCLUDE_DIRS}")
 # The kernels keep vectors in structs, which scalable targets cannot do.
 target_compile_definitions(goldref_numeric PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")

@@ -1,7 +1,7 @@
 // Convolution, as a product of the weights and the input's patches. The patches are offsets, never a copy.
-#include "numeric/product.h"
+#include "ops/window/conv.h"
+
 #include "ops/op.h"
-#include "ops/window/nodes.h"
 
 namespace goldref {
 namespace {
@@ -12,11 +12,25 @@ Matrix transposed(Matrix matrix) {
 }
 
 void convolve(const ConvNode& node, Operands& io) {
-  const Tensor& x = io.input(0);
-  const Tensor& w = io.input(1);
+  withConvProduct(io.workers(), node,
+                  {io.input(0), io.input(1), io.hasInput(2) ? &io.input(2) : nullptr, 0, io.output(0)},
+                  [&](const Product& product) { multiply(io.workers(), product); });
+}
+
+template <int Rank, DType T>
+struct OpConv final : ConvNode {
+  void eval(Operands& io) const override { convolve(*this, io); }
+};
+
+}  // namespace
+
+void withConvProduct(const Workers& workers, const ConvNode& node, const ConvOperands& operands,
+                     FunctionRef<void(const Product&)> evaluate) {
+  const Tensor& x = operands.x;
+  const Tensor& w = operands.w;
   const AxisRoles roles(node.window.layout, x.rank());
-  const bool channelsFirst = node.window.layout == ChannelAxis::First;
-  const Patches patches(io.workers(), node.window, roles.spatialOf(w.shape()), x, 0);
+  const bool channelsFirst = weightsAreRows(node);
+  const Patches patches(workers, node.window, roles.spatialOf(w.shape()), x, operands.padding);
   const Index groups = node.groups;
   const Index channels = w.shape()[roles.channel];  // of one group, as are the maps
   const Index maps = w.shape()[0] / groups;
@@ -33,11 +47,11 @@ void convolve(const ConvNode& node, Operands& io) {
   Product product{
       .a = {Source::of(w), {maps, depth}, {depth, 1}},
       .b = {Source::of(patches.padded), {termShape, termStrides}, {patches.outputShape, patches.outputStrides}},
-      .out = Sink::of(io.output(0)),
+      .out = Sink::of(operands.y),
       .outRowStride = channelsFirst ? positions : maps * groups,
       .batch = x.shape()[0] * groups,
       .aIsPadded = !channelsFirst};
-  if (io.hasInput(2)) product.c = {Source::of(io.input(2)), {maps, 1}, {positions, 0}};
+  if (operands.bias != nullptr) product.c = {Source::of(*operands.bias), {maps, 1}, {positions, 0}};
   if (!channelsFirst) {
     product.a = transposed(std::exchange(product.b, transposed(product.a)));
     if (product.c) product.c = transposed(*product.c);
@@ -55,21 +69,15 @@ void convolve(const ConvNode& node, Operands& io) {
       return !(channelsFirst ? patches.sourceOf(column, term % taps) : patches.sourceOf(row, term / channels));
     };
   }
-  multiply(io.workers(), product);
+  evaluate(product);
 }
 
-template <int Rank, DType T>
-struct OpConv final : ConvNode {
-  void eval(Operands& io) const override { convolve(*this, io); }
-};
-
-}  // namespace
-
-void ConvNode::checkTensorAttributes(Validation& v) const {
-  const TensorInfo& x = v.input(0);
-  const TensorInfo& w = v.input(1);
+std::optional<Dims> checkedConvShape(const ConvNode& node, const TensorInfo& x, const TensorInfo& w,
+                                     const TensorInfo* bias) {
+  const Window& window = node.window;
+  const Index groups = node.groups;
   require(groups > 0, "conv.group", "group must be positive, not {}", groups);
-  if (!x.hasRank() && !w.hasRank()) return v.setOutput(0, x.dtype);
+  if (!x.hasRank() && !w.hasRank()) return std::nullopt;
   const Dims xDims = x.hasRank() ? x.dims() : Dims(w.rank());
   const Dims wDims = w.hasRank() ? w.dims() : Dims(x.rank());
   require(xDims.size() == wDims.size() && xDims.size() > 2, "conv.rank",
@@ -85,13 +93,18 @@ void ConvNode::checkTensorAttributes(Validation& v) const {
           groups, (wDims[roles.channel] * groups).text());
   require(!maps.isKnown() || *maps % groups == 0, "conv.group", "{} output channels do not split into {} groups",
           maps.text(), groups);
-  if (v.hasInput(2)) {
-    require(v.input(2).mayHaveShape({maps}), "conv.bias", "the bias has shape {}, but there are {} output channels",
-            v.input(2).shapeText(), maps.text());
+  if (bias != nullptr) {
+    require(bias->mayHaveShape({maps}), "conv.bias", "the bias has shape {}, but there are {} output channels",
+            bias->shapeText(), maps.text());
   }
   Dims shape = window.checkedOutputShape(xDims, kernel);
   shape[roles.channel] = maps;
-  v.setOutput(0, x.dtype, shape);
+  return shape;
+}
+
+void ConvNode::checkTensorAttributes(Validation& v) const {
+  const TensorInfo& x = v.input(0);
+  v.setOutput(0, x.dtype, checkedConvShape(*this, x, v.input(1), v.hasInput(2) ? &v.input(2) : nullptr));
 }
 
 GOLDREF_INSTANTIATE(ConvNode, OpConv, RoundedOnce, AnyRank, kFloatTypes)

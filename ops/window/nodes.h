@@ -15,6 +15,17 @@ struct ConvNode : GraphNode {
   Index groups = 1;
 };
 
+// The weights have the input's layout, with input channels in place of the batch.
+struct ConvTransposeNode : ConvNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Shape outputPadding;
+  Shape outputShape;  // of the spatial axes; it overrides the pads
+  bool limitsOutputPadding = true;
+  bool oddPadGoesLast = false;  // under an output shape, unless the padding is SameUpper or SameLower
+};
+
 struct PoolNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
 
@@ -32,6 +43,26 @@ struct AveragePoolNode : PoolNode {
   [[nodiscard]] const NodeTable& table() const override;
 
   bool countsPadding = false;
+};
+
+struct LpPoolNode : PoolNode {
+  [[nodiscard]] const NodeTable& table() const override;
+
+  double p = 2;
+};
+
+// The inputs are the maxima, their indices and the output's shape, with the channels first.
+struct MaxUnpoolNode : PoolNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+};
+
+// The inputs are the blocks, the image's spatial shape, and the window's.
+struct Col2ImNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  Window window;
 };
 
 }  // namespace goldref

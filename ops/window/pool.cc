@@ -133,6 +133,24 @@ void averagePool(const AveragePoolNode& node, Operands& io) {
   });
 }
 
+// Padding is zero, which adds nothing to a norm.
+void lpPool(const LpPoolNode& node, Operands& io) {
+  Planes planes(node, io, 0);
+  planes.make(0, io.input(0).dtype(), [&](Index plane, const Sink& y) {
+    roundOnce(y, [&]<class R>() {
+      return [&](Range range) {
+        const auto power = [&](Index tap) { return pow(abs(R::load(planes.tapOf(plane, tap), range)), R(node.p)); };
+        return nthRoot(sumAcross<R>(planes.taps.size(), power), static_cast<int>(node.p));
+      };
+    });
+  });
+}
+
+template <int Rank, DType T>
+struct OpLpPool final : LpPoolNode {
+  void eval(Operands& io) const override { lpPool(*this, io); }
+};
+
 template <int Rank, DType T>
 struct OpMaxPool final : MaxPoolNode {
   void eval(Operands& io) const override { maxPool(*this, io); }
@@ -152,6 +170,7 @@ void PoolNode::checkTensorAttributes(Validation& v) const {
   v.setOutput(1, DType::Int64, shape);
 }
 
+GOLDREF_INSTANTIATE(LpPoolNode, OpLpPool, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(MaxPoolNode, OpMaxPool, Exact, AnyRank, kFloatTypes | DTypeSet{DType::Int8, DType::UInt8})
 GOLDREF_INSTANTIATE(AveragePoolNode, OpAveragePool, RoundedOnce, AnyRank, kFloatTypes)
 

@@ -6,7 +6,6 @@
 #include "ops/op.h"
 
 namespace goldref {
-namespace {
 
 void requireList(const Shape& list, std::string_view name, std::size_t length, Index least) {
   require(list.empty() || list.size() == length, "window.length", "{} {} must have {} entries", name, toText(list),
@@ -14,10 +13,6 @@ void requireList(const Shape& list, std::string_view name, std::size_t length, I
   require(std::ranges::all_of(list, [&](Index entry) { return entry >= least; }), "window.range",
           "no entry of {} {} may be below {}", name, toText(list), least);
 }
-
-Index floorDivide(Index a, Index b) { return a >= 0 ? a / b : -ceilDivide(-a, b); }
-
-}  // namespace
 
 void Window::checkAttributes(std::size_t spatialRank) const {
   requireList(kernel, "kernel_shape", spatialRank, 1);
@@ -28,15 +23,28 @@ void Window::checkAttributes(std::size_t spatialRank) const {
           "pads {} cannot be given beside automatic padding", toText(pads));
 }
 
+WindowAxis Window::given(std::size_t axis, Index kernelSize) const {
+  return {.input = 0,
+          .kernel = kernelSize,
+          .stride = strides.empty() ? 1 : strides[axis],
+          .dilation = dilations.empty() ? 1 : dilations[axis],
+          .padBegin = pads.empty() ? 0 : pads[axis],
+          .padEnd = pads.empty() ? 0 : pads[pads.size() / 2 + axis],
+          .output = 0};
+}
+
+WindowAxis Window::invert(std::size_t axis, Index windows, Index kernelSize, Index extra) const {
+  WindowAxis a = given(axis, kernelSize);
+  a.output = windows;
+  const Index covered = checkedAdd(checkedAdd(checkedMultiply(windows - 1, a.stride), a.span()), extra);
+  a.input = checkedAdd(covered, -checkedAdd(a.padBegin, a.padEnd));
+  return a;
+}
+
 WindowAxis Window::resolve(std::size_t axis, Index input, Index kernelSize) const {
-  WindowAxis a{.input = input,
-               .kernel = kernelSize,
-               .stride = strides.empty() ? 1 : strides[axis],
-               .dilation = dilations.empty() ? 1 : dilations[axis],
-               .padBegin = pads.empty() ? 0 : pads[axis],
-               .padEnd = pads.empty() ? 0 : pads[pads.size() / 2 + axis],
-               .output = 0};
-  const Index span = checkedAdd(checkedMultiply(a.kernel - 1, a.dilation), 1);
+  WindowAxis a = given(axis, kernelSize);
+  a.input = input;
+  const Index span = a.span();
   if (padding == Padding::SameUpper || padding == Padding::SameLower) {
     a.output = ceilDivide(input, a.stride);
     const Index total = std::max<Index>(0, checkedAdd((a.output - 1) * a.stride - input, span));
@@ -56,6 +64,13 @@ WindowAxis Window::resolve(std::size_t axis, Index input, Index kernelSize) cons
 }
 
 Dims Window::checkedOutputShape(const Dims& x, const Dims& kernelSizes) const {
+  return checkedShape(x, kernelSizes, [&](std::size_t axis, Index size, Index kernelSize) {
+    return resolve(axis, size, kernelSize).output;
+  });
+}
+
+Dims Window::checkedShape(const Dims& x, const Dims& kernelSizes,
+                          FunctionRef<Index(std::size_t, Index, Index)> sizeOf) const {
   require(x.size() == kernelSizes.size() + 2 && x.size() > 2, "window.rank",
           "input {} does not fit a {}-D window: it needs a batch, channels and those spatial axes", toText(x),
           kernelSizes.size());
@@ -65,7 +80,9 @@ Dims Window::checkedOutputShape(const Dims& x, const Dims& kernelSizes) const {
   for (std::size_t axis = 0; axis < kernelSizes.size(); ++axis) {
     Dim& size = shape[first + axis];
     require(!kernelSizes[axis].is(0), "window.range", "the kernel {} is empty", toText(kernelSizes));
-    size = size.isKnown() && kernelSizes[axis].isKnown() ? resolve(axis, *size, *kernelSizes[axis]).output : Dim();
+    size = size.isKnown() && kernelSizes[axis].isKnown() ? sizeOf(axis, *size, *kernelSizes[axis]) : Dim();
+    require(*size.orElse(0) >= 0, "window.size", "spatial axis {} of input {} comes out with the size {}", axis,
+            toText(x), size.text());
   }
   return shape;
 }

@@ -9,6 +9,12 @@
 
 namespace goldref {
 
+// For b > 0.
+constexpr Index floorDivide(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+// A list with an entry for each spatial axis, or none.
+void requireList(const Shape& list, std::string_view name, std::size_t length, Index least);
+
 // Which axis holds the channels. Axis 0 is the batch, or a convolution's output channel; the rest are spatial.
 enum class ChannelAxis : std::uint8_t { First, Last };
 
@@ -34,6 +40,7 @@ struct WindowAxis {
   [[nodiscard]] Index sourceOf(Index position, Index tap) const {
     return position * stride + tap * dilation - padBegin;
   }
+  [[nodiscard]] Index span() const { return checkedAdd(checkedMultiply(kernel - 1, dilation), 1); }
 
   Index input, kernel, stride, dilation, padBegin, padEnd, output;
 };
@@ -46,6 +53,17 @@ struct Window {
   [[nodiscard]] Dims checkedOutputShape(const Dims& x, const Dims& kernelSizes) const;
   void checkAttributes(std::size_t spatialRank) const;
   [[nodiscard]] WindowAxis resolve(std::size_t axis, Index input, Index kernelSize) const;
+
+  // As checkedOutputShape, with the sizes that sizeOf(axis, size, kernel size) gives.
+  [[nodiscard]] Dims checkedShape(const Dims& x, const Dims& kernelSizes,
+                                  FunctionRef<Index(std::size_t, Index, Index)> sizeOf) const;
+
+  // The axis with that many windows under the explicit pads, and `extra` elements after the last. Its input may come
+  // out negative.
+  [[nodiscard]] WindowAxis invert(std::size_t axis, Index windows, Index kernelSize, Index extra = 0) const;
+
+  // What the attributes say of an axis, without its input and output.
+  [[nodiscard]] WindowAxis given(std::size_t axis, Index kernelSize) const;
 
   ChannelAxis layout = ChannelAxis::First;
   Shape kernel;
