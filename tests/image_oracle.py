@@ -116,7 +116,9 @@ def resize(
             continue
         changed, slabs, source = True, [], np.moveaxis(y, axis, 0)
         for i in range(output):
-            at = resize_coordinate(coordinate_transformation_mode, i, length, output, scale, scales is not None, start, end)
+            at = resize_coordinate(
+                coordinate_transformation_mode, i, length, output, scale, scales is not None, start, end
+            )
             if crops and not 0 <= at <= length - 1:
                 outside.setdefault(axis, []).append(i)
                 at = Fraction(0)
@@ -133,11 +135,8 @@ def resize(
 
 
 def grid_taps(g, length, mode, padding, aligned):
-    if abs(g) > 1 and padding == "border":
-        x = 0 if g < 0 else length - 1
-    else:
-        g = math.fmod(g, 4) if padding == "reflection" else min(max(g, -1e9), 1e9)
-        x = (g + 1) * (length - 1) / 2 if aligned else ((g + 1) * length - 1) / 2
+    g = math.fmod(g, 4) if padding == "reflection" else min(max(g, -16), 16)
+    x = (g + 1) * (length - 1) / 2 if aligned else ((g + 1) * length - 1) / 2
 
     def padded(j):
         while padding == "reflection" and length > 1 and not 0 <= j < length:
@@ -176,7 +175,9 @@ def affine_grid(theta, size, align_corners):
 
 
 def maximum(values):
-    return math.nan if any(map(math.isnan, values)) else max(values, key=lambda v: (v, math.copysign(1, v)), default=0.0)
+    return (
+        math.nan if any(map(math.isnan, values)) else max(values, key=lambda v: (v, math.copysign(1, v)), default=0.0)
+    )
 
 
 def roi_samples(first, last, bins, length, scale, ratio, shift):
@@ -220,7 +221,9 @@ def max_roi_pool(x, rois, *, pooled_shape, spatial_scale):
 
     values = []
     for image, x1, y1, x2, y2 in oracle.floats(rois).tolist():
-        cells = itertools.product(oracle.floats(x[int(image)]), bins(y1, y2, pooled_shape[0]), bins(x1, x2, pooled_shape[1]))
+        cells = itertools.product(
+            oracle.floats(x[int(image)]), bins(y1, y2, pooled_shape[0]), bins(x1, x2, pooled_shape[1])
+        )
         values += [maximum(plane[rows, columns].ravel().tolist()) for plane, rows, columns in cells]
     return stored(values, x.dtype, (len(rois), x.shape[1], *pooled_shape))
 
@@ -229,7 +232,9 @@ def deform_conv(x, w, offset, bias, mask, *, group, offset_group, strides, dilat
     size, (maps, channels, *kernel) = x.shape[2:], w.shape
     shape, windows = oracle.windows(size, kernel, strides, dilations, pads)
     offsets = oracle.floats(offset).reshape(len(x), offset_group, math.prod(kernel), len(size), -1)
-    masks = np.ones_like(offsets[:, :, :, 0]) if mask is None else oracle.floats(mask).reshape(offsets[:, :, :, 0].shape)
+    masks = (
+        np.ones_like(offsets[:, :, :, 0]) if mask is None else oracle.floats(mask).reshape(offsets[:, :, :, 0].shape)
+    )
     samples, planes = np.empty((*x.shape[:2], math.prod(kernel), len(windows))), oracle.floats(x)
     for n, c, t, p in np.ndindex(*samples.shape):
         g = c // (x.shape[1] // offset_group)
@@ -241,7 +246,9 @@ def deform_conv(x, w, offset, bias, mask, *, group, offset_group, strides, dilat
     values = []
     for n, m, p in np.ndindex(len(x), maps, len(windows)):
         first = m // (maps // group) * channels
-        dot = oracle.dot(samples[n, first : first + channels, :, p].ravel().tolist(), oracle.floats(w[m]).ravel().tolist())
+        dot = oracle.dot(
+            samples[n, first : first + channels, :, p].ravel().tolist(), oracle.floats(w[m]).ravel().tolist()
+        )
         values.append(oracle.total([dot, 0.0 if bias is None else float(bias[m])]))
     return oracle.rounded(values, x.dtype, (len(x), maps, *shape))
 

@@ -24,4 +24,6 @@ def check_near(peers, op, *inputs, tolerance=2e-5, **arguments):
     actual = run(op, *inputs, **arguments)
     for peer in peers:
         what = f"{peer.__name__}: {onnx.printer.to_text(node_model(op, inputs, **arguments)[0])}"
-        np.testing.assert_allclose(actual, peer(op, *inputs, **arguments), tolerance, tolerance, err_msg=what, strict=True)
+        np.testing.assert_allclose(
+            actual, peer(op, *inputs, **arguments), tolerance, tolerance, err_msg=what, strict=True
+        )

@@ -93,7 +93,11 @@ def test_gamma_and_orientation_are_not_applied():
     def chunk(name, data):
         return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
 
-    png = b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", struct.pack(">IIB4x", 1, 1, 16)) + chunk(b"gAMA", struct.pack(">I", 100000))
+    png = (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIB4x", 1, 1, 16))
+        + chunk(b"gAMA", struct.pack(">I", 100000))
+    )
     assert grays(png + chunk(b"IDAT", zlib.compress(b"\0\x40\xff")) + chunk(b"IEND", b"")) == [[64]]
     tiff = io.BytesIO()
     Image.fromarray(np.array([[1, 2], [3, 4]], np.uint8)).save(tiff, "TIFF", tiffinfo={274: 3})

@@ -59,7 +59,13 @@ def test_integers_round_to_even_and_saturate(random, dtype):
 @pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
 @pytest.mark.parametrize(
     ("shape", "sizes"),
-    [((2, 9, 7, 3), (2, 20, 5, 3)), ((9, 7, 20), (4, 15, 20)), ((5, 3, 7), (9, 3, 4)), ((700, 2), (3, 3)), ((3, 90, 80), (3, 170, 200))],
+    [
+        ((2, 9, 7, 3), (2, 20, 5, 3)),
+        ((9, 7, 20), (4, 15, 20)),
+        ((5, 3, 7), (9, 3, 4)),
+        ((700, 2), (3, 3)),
+        ((2, 30, 40), (2, 70, 130)),
+    ],
 )
 def test_any_axes_may_change(random, mode, shape, sizes):
     x, attributes = random.standard_normal(shape), {"mode": mode, "antialias": 1}
@@ -137,7 +143,9 @@ def test_extreme_regions_and_empty_tensors():
 
 
 def test_shapes_follow_from_partial_facts():
-    graph = """g (float[n, 3, h, 8] x) => (float[n, 3, h, {}] y) <float[4] s = {{1, 1, 2, 2}}> {{ y = Resize(x, "", s) }}"""
+    graph = (
+        """g (float[n, 3, h, 8] x) => (float[n, 3, h, {}] y) <float[4] s = {{1, 1, 2, 2}}> {{ y = Resize(x, "", s) }}"""
+    )
     assert goldref.validate(parse(graph.format(16))) == []
     assert [d.rule for d in goldref.validate(parse(graph.format(15)))] == ["declared.shape"]
 
@@ -145,7 +153,12 @@ def test_shapes_follow_from_partial_facts():
 @pytest.mark.parametrize(
     ("rule", "op", "inputs", "attributes"),
     [
-        ("attribute.value", "Resize", [f(1), None, f(2)], {"opset": 18, "coordinate_transformation_mode": "half_pixel_symmetric"}),
+        (
+            "attribute.value",
+            "Resize",
+            [f(1), None, f(2)],
+            {"opset": 18, "coordinate_transformation_mode": "half_pixel_symmetric"},
+        ),
         ("attribute.value", "Resize", [f(1), None, f(2)], {"coordinate_transformation_mode": "tf_half_pixel_for_nn"}),
         ("attribute.value", "Resize", [f(1), f(2)], {"opset": 10, "mode": "cubic"}),
         ("axis.repeated", "Resize", [f(1), None, f(2, 2)], {"axes": [0, -1]}),

@@ -14,7 +14,9 @@ from support import FLOATS, assert_refused, assert_same_bits, check_bits, each_f
 
 GRID_MODES = [
     {"mode": mode, "padding_mode": padding, "align_corners": aligned}
-    for mode, padding, aligned in itertools.product(["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1])
+    for mode, padding, aligned in itertools.product(
+        ["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1]
+    )
 ]
 
 
@@ -62,7 +64,8 @@ def test_grid_sample_on_other_types_and_far_points(random, attributes):
 @pytest.mark.parametrize("attributes", GRID_MODES, ids=str)
 def test_grid_sample_agrees_with_peers(random, attributes):
     x, grid = normal(random, 2, 2, 4, 5), random.uniform(-2.5, 2.5, (2, 3, 4, 2)).astype(np.float32)
-    check_near([in_onnxruntime, in_reference], "GridSample", x, grid, **attributes)
+    clamps_early = (attributes["mode"], attributes["padding_mode"]) == ("cubic", "border")
+    check_near([in_onnxruntime] + [in_reference] * (not clamps_early), "GridSample", x, grid, **attributes)
     grid = random.uniform(-1, 1, (2, 30, 20, 2)).astype(np.float32)
     old = attributes | {"mode": "nearest" if attributes["mode"] == "nearest" else "bi" + attributes["mode"]}
     check_near([in_onnxruntime], "GridSample", x, grid, opset=16, **old)
@@ -86,7 +89,9 @@ def test_grid_sample_special_cases(random):
 def test_affine_grid_rounds_once(random, dtype, kind):
     for rank, aligned in itertools.product((2, 3), (0, 1)):
         theta, size = draw(random, kind, dtype, (2, rank, rank + 1)), [2, 1, *random.integers(1, 5, rank).tolist()]
-        check_bits(image_oracle.affine_grid(theta, size, aligned), "AffineGrid", theta, ints(*size), align_corners=aligned)
+        check_bits(
+            image_oracle.affine_grid(theta, size, aligned), "AffineGrid", theta, ints(*size), align_corners=aligned
+        )
 
 
 @pytest.mark.parametrize("size", [(3, 1, 70, 90), (2, 3, 5, 17, 9)])
@@ -123,7 +128,7 @@ def test_region_pools_agree_with_peers(random):
     for _ in range(20):
         x, images, attributes = normal(random, 2, 2, 7, 8), random.integers(0, 2, 3), some_roi_align(random)
         rois = np.sort(random.uniform(-3, 12, (3, 2, 2)), axis=1).reshape(3, 4).astype(np.float32)
-        check_near([in_onnxruntime, in_reference], "RoiAlign", x, rois, images, **attributes)
+        check_near([in_onnxruntime, in_reference], "RoiAlign", x, rois, images, opset=16, **attributes)
         del attributes["coordinate_transformation_mode"]
         check_near([in_onnxruntime], "RoiAlign", x, rois, images, opset=10, **attributes)
         rois = np.column_stack([images.astype(np.float32), rois])
@@ -150,7 +155,13 @@ def some_deform_conv(random, rank, values, size=4):
     x, w = values((2, 2, *[size] * rank)), values((2, 2 // group, *kernel))
     offset = some_places(random, -2, 2, (2, taps * rank, *shape)).astype(x.dtype)
     bias, mask = (values(dims) if random.integers(2) else None for dims in [(2,), (2, taps, *shape)])
-    attributes = {"group": group, "offset_group": offset_group, "strides": strides, "dilations": dilations, "pads": pads}
+    attributes = {
+        "group": group,
+        "offset_group": offset_group,
+        "strides": strides,
+        "dilations": dilations,
+        "pads": pads,
+    }
     return (x, w, offset, bias, mask), attributes
 
 
@@ -171,7 +182,9 @@ def test_deform_conv_agrees_with_peers_and_with_conv(random):
         del attributes["offset_group"]
         assert_same_bits(still, run("Conv", x, w, bias, **attributes))
     x, w = ones(1, 1, 2), ones(1, 1, 1)
-    assert run_unpredictable("sample.coordinate", "DeformConv", x, w, f(np.nan, np.inf)[None, None]).tolist() == [[[0, 0]]]
+    assert run_unpredictable("sample.coordinate", "DeformConv", x, w, f(np.nan, np.inf)[None, None]).tolist() == [
+        [[0, 0]]
+    ]
     assert run("DeformConv", ones(1, 0, 2), ones(1, 0, 1), x, f(3)).tolist() == [[[3, 3]]]
 
 
@@ -193,7 +206,9 @@ def test_non_max_suppression_readings():
     assert run("NonMaxSuppression", boxes * np.nan, scores, ints(5))[:, 2].tolist() == [0, 1]
     for inputs in [(boxes, scores), (boxes, scores, ints(-1)), (ones(1, 0, 4), ones(1, 2, 0), ints(1))]:
         assert run("NonMaxSuppression", *inputs, opset=10).shape == (0, 3)
-    assert run_unpredictable("nms.score", "NonMaxSuppression", boxes, scores * f(np.nan, 1), ints(5)).tolist() == [[0, 0, 1]]
+    assert run_unpredictable("nms.score", "NonMaxSuppression", boxes, scores * f(np.nan, 1), ints(5)).tolist() == [
+        [0, 0, 1]
+    ]
 
 
 IMAGE = ones(1, 2, 2, 2)

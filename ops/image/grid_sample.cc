@@ -40,8 +40,7 @@ class GridAxis {
   [[nodiscard]] double coordinateOf(double normalized) const {
     const auto length = static_cast<double>(length_);
     if (std::abs(normalized) > 1) {
-      if (node_.padding == Padding::Border) return normalized < 0 ? 0 : length - 1;
-      // Reflections repeat every 4, and beyond 16 no filter reaches the input.
+      // Reflections repeat every 4, and beyond 16 every tap is padding.
       normalized =
           node_.padding == Padding::Reflection ? std::fmod(normalized, 4) : std::clamp(normalized, -16.0, 16.0);
     }

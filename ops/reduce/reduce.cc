@@ -8,6 +8,7 @@
 #include "numeric/convert.h"
 #include "ops/reduce/groups.h"
 #include "ops/reduce/integers.h"
+#include "ops/reduce/norms.h"
 
 namespace goldref {
 namespace {
@@ -77,8 +78,7 @@ void product(const Groups& groups) {
   });
 }
 
-// Up to here, no power of a float64 leaves MPFR's range of exponents.
-constexpr double kMaxExactOrder = 65536;
+}  // namespace
 
 // m (sum (|x| / m)^p)^(1 / p), where m is the largest |x|. A fractional power can be rational though its steps are not,
 // so here the quotients, the powers, their sum and 1 / p are each rounded to float64.
@@ -101,8 +101,10 @@ void steppedNorm(const Source& x, Index count, double p, const Sink& y) {
   roundOnce(y, [&]<class R>() { return [&](Range) { return pow(R(total), R(1 / p)) * largest; }; });
 }
 
+namespace {
+
 void lp(const Groups& groups, double p) {
-  if (p != std::floor(p) || p > kMaxExactOrder) {
+  if (!isExactOrder(p)) {
     return groups.forEach(
         [&](Index i) { steppedNorm(groups.along(i), groups.size(), p, groups.outputs().part({i, 1})); });
   }

@@ -7,6 +7,7 @@
 #include "numeric/convert.h"
 #include "numeric/rounding.h"
 #include "ops/op.h"
+#include "ops/reduce/norms.h"
 #include "ops/window/nodes.h"
 
 namespace goldref {
@@ -25,6 +26,11 @@ class Planes {
   // One tap of every window of a plane.
   [[nodiscard]] Source tapOf(Index plane, Index tap) const {
     return positions.in(Source::of(patches.padded, plane * patches.channelStride + taps[tap]));
+  }
+
+  // Every tap of one window.
+  [[nodiscard]] Source windowOf(Index plane, Index position) const {
+    return taps.in(Source::of(patches.padded, plane * patches.channelStride + positions[position]));
   }
 
   // Makes an output, where compute(plane, out) fills one plane of it.
@@ -133,10 +139,16 @@ void averagePool(const AveragePoolNode& node, Operands& io) {
   });
 }
 
-// Padding is zero, which adds nothing to a norm.
+// Padding is zero, which adds nothing to a norm. The sum of powers is exact at a high enough precision, and the one
+// root comes last.
 void lpPool(const LpPoolNode& node, Operands& io) {
   Planes planes(node, io, 0);
   planes.make(0, io.input(0).dtype(), [&](Index plane, const Sink& y) {
+    if (!isExactOrder(node.p)) {
+      for (Index i = 0; i < y.count; ++i)
+        steppedNorm(planes.windowOf(plane, i), planes.taps.size(), node.p, y.part({i, 1}));
+      return;
+    }
     roundOnce(y, [&]<class R>() {
       return [&](Range range) {
         const auto power = [&](Index tap) { return pow(abs(R::load(planes.tapOf(plane, tap), range)), R(node.p)); };

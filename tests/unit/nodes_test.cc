@@ -57,7 +57,24 @@ TEST_CASE("a convolution gives the same elements with its channels last") {
   }
 }
 
-TEST_CASE_TEMPLATE("a pool gives the same elements with its channels last", Node, MaxPoolNode, AveragePoolNode) {
+TEST_CASE("a transposed convolution gives the same elements with its channels last") {
+  for (const Index groups : {1, 2, 6}) {
+    const Tensor x = randomTensor(DType::Float32, {2, 6, 9, 11}, 1, 0);
+    Tensor w = randomTensor(DType::Float32, {6, 2, 3, 2}, 1, 1);
+    w.elements<float>()[0] = HUGE_VALF;
+    const Tensor bias = randomTensor(DType::Float32, {2 * groups}, 1, 2);
+    ConvTransposeNode node;
+    node.window = someWindow();
+    node.window.strides[1] = groups;
+    node.groups = groups;
+    const Tensor expected = channelsLast(evaluate(node, {x, w, bias})[0]);
+    node.window.layout = ChannelAxis::Last;
+    checkSame(evaluate(node, {channelsLast(x), channelsLast(w), bias})[0], expected);
+  }
+}
+
+TEST_CASE_TEMPLATE("a pool gives the same elements with its channels last", Node, MaxPoolNode, AveragePoolNode,
+                   LpPoolNode) {
   const Tensor x = randomTensor(DType::Float32, {2, 5, 9, 11}, 1, 0);
   Node node;
   node.window = someWindow();
