@@ -20,6 +20,7 @@ struct FloatFormat {
   int bias;
   Specials specials = Specials::Ieee;
 
+  constexpr bool operator==(const FloatFormat&) const = default;
   [[nodiscard]] constexpr std::uint64_t signBit() const { return std::uint64_t{1} << (exponentBits + mantissaBits); }
   [[nodiscard]] constexpr std::uint64_t infinity() const { return signBit() - (std::uint64_t{1} << mantissaBits); }
   [[nodiscard]] constexpr std::uint64_t quietNan() const { return infinity() | std::uint64_t{1} << (mantissaBits - 1); }

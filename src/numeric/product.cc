@@ -7,34 +7,14 @@
 
 #include "core/memory.h"
 #include "numeric/convert.h"
+#include "numeric/product_tasks.h"
 #include "numeric/rounding.h"
 #include "numeric/simd/kernels.h"
 
 namespace goldref {
 namespace {
 
-constexpr Index kMaxTaskRows = 512;
-constexpr Index kMaxTaskColumns = 240;
 constexpr Index kBlockElements = 32 * 1024;  // of B, to stay in the second-level cache
-
-// A rectangle of one member's output.
-struct Task {
-  Product::Bases bases;
-  Range rows;
-  Range columns;
-};
-
-Source rowOf(const Matrix& matrix, Index base, Index row) {
-  return matrix.columns.in(matrix.origin.shifted(base + matrix.rows[row]));
-}
-
-Source columnOf(const Matrix& matrix, Index base, Index column) {
-  return matrix.rows.in(matrix.origin.shifted(base + matrix.columns[column]));
-}
-
-Sink outputOf(const Product& product, const Task& task, Index row, Range columns) {
-  return product.out.part({task.bases.out + row * product.outRowStride + columns.begin, columns.count});
-}
 
 // alpha dots + beta c, where no dot is -0. Adding +0 turns what alpha makes of a zero back into +0. All of this is
 // exact at a high enough precision.
@@ -86,43 +66,17 @@ bool looksCoarse(const Matrix& matrix) {
   return coarse >= fine;
 }
 
-std::vector<simd::ColumnGroup> groupsOf(const Positions& columns) {
-  using enum simd::ColumnGroup::Kind;
-  const Index lanes = simd::productKernels().lanes;
-  const Index last = columns.size() - 1;
-  std::vector<simd::ColumnGroup> groups;
-  groups.reserve(last / lanes + 1);
-  for (Index column = 0; column <= last; column += lanes) {
-    // A window that ends at or before some column's offset lies inside the tensor.
-    const Index window = std::min(columns[column], columns[last] + 1 - 2 * lanes);
-    simd::ColumnGroup nearby{window, Nearby, {}};
-    bool areConsecutive = true;
-    bool areNearby = window >= 0;
-    for (Index lane = 0; lane < lanes; ++lane) {
-      const Index offset = columns[std::min(column + lane, last)];
-      areConsecutive = areConsecutive && offset == columns[column] + lane;
-      areNearby = areNearby && offset >= window && offset < window + 2 * lanes;
-      nearby.order[lane] = static_cast<std::uint8_t>(offset - window);
-    }
-    groups.push_back(areNearby && !areConsecutive
-                         ? nearby
-                         : simd::ColumnGroup{columns[column], areConsecutive ? Consecutive : Scattered, {}});
-  }
-  return groups;
-}
-
 // One thread's buffers and loops, for floats. Limbs is 2 for float64.
 template <int Limbs>
 class FloatMultiplier {
  public:
-  FloatMultiplier(const Product& product, std::span<const simd::ColumnGroup> groups, Index maxRows, Index maxColumns,
-                  bool wantsQuanta)
-      : product_(product), groups_(groups), wantsQuanta_(wantsQuanta) {
-    const Index width = roundUp(maxColumns, kernels_.panelWidth);
+  FloatMultiplier(const Product& product, const Tasks& tasks, bool wantsQuanta)
+      : product_(product), tasks_(tasks), wantsQuanta_(wantsQuanta) {
+    const Index width = roundUp(tasks.columns, kernels_.panelWidth);
     blocks_ = ceilDivide(depth_, std::min(simd::kMaxBlockDepth, kBlockElements / width));
     blockDepth_ = ceilDivide(depth_, blocks_);
     const Index panelElements = roundUp(width * blockDepth_, kMaxLanes);
-    const Index sumRows = blocks_ == 1 ? kernels_.stripHeight : maxRows;
+    const Index sumRows = blocks_ == 1 ? kernels_.stripHeight : tasks.rows;
     memory_ = allocate(std::max(kAlignedBlockBytes, (panelElements + sumRows * kSumPitch) * sizeof(double)));
     panels_ = static_cast<double*>(memory_.get());
     sums_ = panels_ + panelElements;
@@ -138,7 +92,7 @@ class FloatMultiplier {
     if (Limbs == 1 && task.rows.count == 1) return runRow(task);
     for (const Range block : chunksOf({0, depth_}, blockDepth_)) {
       const bool isLast = block.end() == depth_;
-      kernels_.packBlock(blockOf(task, block), panels_, columnProfile());
+      kernels_.packBlock(tasks_.blockOf(task, block), panels_, columnProfile());
       for (const Range strip : chunksOf({0, task.rows.count}, kernels_.stripHeight)) {
         double* const sums = sums_ + (blocks_ == 1 ? 0 : strip.begin * kSumPitch);
         multiplyStrip(task, strip, block, sums);
@@ -154,23 +108,6 @@ class FloatMultiplier {
   simd::Profile rowProfile(Index i) { return {&rowSquares_[i], wantsQuanta_ ? &rowQuanta_[i] : nullptr}; }
   simd::Profile columnProfile() { return {columnSquares_.data(), wantsQuanta_ ? columnQuanta_.data() : nullptr}; }
 
-  // A hint, which need not be right where rows are unevenly spaced.
-  [[nodiscard]] simd::Upcoming upcomingAfter(const Task& task, Range strip, Range block) const {
-    const Matrix& a = product_.a;
-    const bool isLastStrip = strip.end() == task.rows.count;
-    const Index row = task.rows.begin + (isLastStrip ? 0 : strip.end());
-    const Index k = isLastStrip ? block.end() : block.begin;
-    const Index bytes = bytesOf(a.origin.dtype);
-    if (k == depth_ || a.rows.size() == 1) return {static_cast<const std::byte*>(a.origin.data), 0, 0};
-    return {static_cast<const std::byte*>(rowOf(a, task.bases.a, row).addressOf(k)), (a.rows[1] - a.rows[0]) * bytes,
-            bytes};
-  }
-
-  [[nodiscard]] simd::Block blockOf(const Task& task, Range block) const {
-    const Matrix& b = product_.b;
-    return {b.origin.shifted(task.bases.b), b.rows, block, b.columns, task.columns, groups_.data()};
-  }
-
   void widenStrip(const Task& task, Range strip, Range block) {
     for (Index i = 0; i < strip.count; ++i) {
       const Source row = rowOf(product_.a, task.bases.a, task.rows.begin + strip.begin + i);
@@ -183,7 +120,7 @@ class FloatMultiplier {
   void runRow(const Task& task) {
     for (const Range block : chunksOf({0, depth_}, simd::kMaxBlockDepth)) {
       widenStrip(task, {0, 1}, block);
-      kernels_.multiplyRow(strip_.data(), blockOf(task, block), sums_, columnProfile());
+      kernels_.multiplyRow(strip_.data(), tasks_.blockOf(task, block), sums_, columnProfile());
     }
     finishRow(task, 0, sums_, simd::kRowsAtOnce);
   }
@@ -192,7 +129,7 @@ class FloatMultiplier {
     widenStrip(task, strip, block);
     (Limbs == 1 ? kernels_.multiplyNarrow : kernels_.multiplyWide)(
         {strip_.data(), panels_, strip.count, task.columns.count, block.count, block.begin == 0,
-         upcomingAfter(task, strip, block)},
+         upcomingAfter(product_, task, strip, block)},
         sums);
   }
 
@@ -227,7 +164,7 @@ class FloatMultiplier {
   }
 
   const Product& product_;
-  std::span<const simd::ColumnGroup> groups_;
+  const Tasks& tasks_;
   const simd::ProductKernels& kernels_ = simd::productKernels();
   const Index depth_ = product_.a.columns.size();
   bool wantsQuanta_;
@@ -271,51 +208,13 @@ void multiplyIntegers(const Product& product, const Task& task) {
   }
 }
 
-// Cuts the output into rectangles that fit the buffers and keep every thread busy.
-class Tasks {
- public:
-  Tasks(const Product& product, int threads) : product_(product) {
-    Index down = ceilDivide(height_, kMaxTaskRows);
-    Index across = ceilDivide(width_, kMaxTaskColumns);
-    const auto isUneven = [&](Index tasks) { return tasks < Index{8} * threads && tasks % threads != 0; };
-    while (isUneven(product.batch * down * across)) ++(height_ / down >= width_ / across ? down : across);
-    rows = roundUp(ceilDivide(height_, down), simd::kMaxStripHeight);
-    columns = roundUp(ceilDivide(width_, across), kMaxLanes);
-    down_ = ceilDivide(height_, rows);
-    across_ = ceilDivide(width_, columns);
-  }
-
-  [[nodiscard]] Index size() const { return product_.batch * down_ * across_; }
-
-  Task operator[](Index i) const {
-    const Index row = i % down_ * rows;
-    const Index column = i / down_ % across_ * columns;
-    return {product_.basesOf(i / down_ / across_),
-            {row, std::min(rows, height_ - row)},
-            {column, std::min(columns, width_ - column)}};
-  }
-
-  Index rows;
-  Index columns;
-
- private:
-  const Product& product_;
-  Index height_ = product_.a.rows.size();
-  Index width_ = product_.b.columns.size();
-  Index down_;
-  Index across_;
-};
-
 }  // namespace
 
 void multiply(const Workers& workers, const Product& product) {
   if (product.out.count == 0) return;
   const Index depth = product.a.columns.size();
-  const auto outputs = static_cast<double>(product.out.count);
-  const double cycles = outputs * (3 + static_cast<double>(depth) / 8);
-  const Tasks tasks(product, cycles > 1e5 ? workers.threads() : 1);
-  const std::vector<simd::ColumnGroup> groups = groupsOf(product.b.columns);
-  workers.share(tasks.size(), cycles / static_cast<double>(tasks.size()), [&](Range range) {
+  const Tasks tasks(workers, product, 3 + static_cast<double>(depth) / 8);
+  tasks.share([&](Range range) {
     const auto forEachTask = [&](const auto& run) {
       for (Index i = range.begin; i < range.end(); ++i) run(tasks[i]);
     };
@@ -328,10 +227,10 @@ void multiply(const Workers& workers, const Product& product) {
         }
       });
     } else if (product.out.dtype == DType::Float64) {
-      FloatMultiplier<2> multiplier(product, groups, tasks.rows, tasks.columns, true);
+      FloatMultiplier<2> multiplier(product, tasks, true);
       forEachTask([&](const Task& task) { multiplier.run(task); });
     } else {
-      FloatMultiplier<1> multiplier(product, groups, tasks.rows, tasks.columns,
+      FloatMultiplier<1> multiplier(product, tasks,
                                     looksCoarse(product.a) || looksCoarse(product.b));
       forEachTask([&](const Task& task) { multiplier.run(task); });
     }

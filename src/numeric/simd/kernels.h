@@ -85,6 +85,10 @@ struct Block {
 
 // Rows of A that the next tile will need, to be fetched while this one is multiplied.
 struct Upcoming {
+  void fetch(Range rows, Index k) const {
+    for (Index i = rows.begin; i < rows.end(); ++i) __builtin_prefetch(first + i * rowBytes + k * elementBytes, 0, 2);
+  }
+
   const std::byte* first;
   Index rowBytes;
   Index elementBytes;
