@@ -1,0 +1,5 @@
+UNCOMPARED = set()
+
+
+def is_settled(peer, case):
+    return False

@@ -1,0 +1,70 @@
+"""Other implementations of ONNX. They run in a process of their own, because some valid models crash them."""
+
+import faulthandler
+import multiprocessing
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+
+import onnx
+import onnxruntime
+from onnx.reference import ReferenceEvaluator
+
+
+def run_onnxruntime(model, feeds):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False).run(None, feeds)
+
+
+def run_reference(model, feeds):
+    return ReferenceEvaluator(model).run(None, feeds)
+
+
+def infer_shapes(model, _feeds):
+    """For each output, its sizes. What is unknown is None."""
+    tensors = [output.type.tensor_type for output in onnx.shape_inference.infer_shapes(model).graph.output]
+    return [
+        [dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim]
+        if tensor.HasField("shape")
+        else None
+        for tensor in tensors
+    ]
+
+
+PEERS = {"onnxruntime": run_onnxruntime, "reference": run_reference, "inference": infer_shapes}
+
+
+def be_quiet():
+    warnings.simplefilter("ignore")
+    onnxruntime.set_default_logger_severity(4)
+    faulthandler.disable()
+
+
+def answers_of(names, model, feeds):
+    answers = {}
+    for name in names:
+        with suppress(Exception):
+            answers[name] = PEERS[name](model, feeds)
+    return answers
+
+
+class Peers:
+    def __enter__(self):
+        self.pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), be_quiet)
+        return self
+
+    def __exit__(self, *_):
+        self.pool.shutdown()
+
+    def ask(self, names, case):
+        """The answers of those that have one."""
+        try:
+            return self.pool.submit(answers_of, names, case.model, case.feeds).result()
+        except BrokenProcessPool:
+            self.pool.shutdown()
+            self.__enter__()
+            return {}
