@@ -17,7 +17,10 @@ def run_onnxruntime(model, feeds):
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False).run(None, feeds)
+    outputs = onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False).run(None, feeds)
+    if isinstance(outputs[0], onnxruntime.capi.onnxruntime_pybind11_state.SparseTensor):
+        raise NotImplementedError("a sparse Constant stays sparse")
+    return outputs
 
 
 def run_reference(model, feeds):
