@@ -220,6 +220,19 @@ def test_is_nan_and_is_inf_of_every_value(name):
     check_bits(values == -np.inf, "IsInf", x, detect_positive=0)
 
 
+@each_float
+def test_is_nan_and_is_inf_at_the_edges(dtype):
+    x = edge_values(dtype)
+    check_bits(np.isnan(oracle.floats(x)), "IsNaN", x)
+    check_bits(oracle.floats(x) == -np.inf, "IsInf", x, detect_positive=0)
+
+
+def test_whole_numbers_where_float64_runs_out_of_fractions():
+    x = np.array([2.0**51 + 0.5, 2.0**52 - 0.5, 2.0**52 + 1, 2.0**53 - 1, 0.5 - 2.0**-54])
+    for op in ("Ceil", "Floor", "Round"):
+        check_bits(oracle.elementwise(FUNCTIONS[op], np.r_[x, -x]), op, np.r_[x, -x])
+
+
 @pytest.mark.parametrize("op", FUNCTIONS)
 def test_ordinary_data_and_zeros_stay_out_of_mpfr(op, tiers, random):
     x = np.concatenate([draw(random, kind, FLOATS[0], 5000) for kind in ("normal", "sparse", "ties")])

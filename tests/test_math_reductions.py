@@ -131,7 +131,7 @@ def scanned(x, axis, step, identity, exclusive, reverse):
     return np.moveaxis(results.reshape(*kept, -1), -1, axis).ravel().tolist()
 
 
-SCANS = [((2, 270), -1), ((3, 5, 4), 1), ((90, 3), 1), ((1, 3), 0)]
+SCANS = [((2, 270), -1), ((3, 5, 4), 1), ((90, 3), 1), ((1, 3), 0), ((2, 6, 17), 1), ((2, 257), 0)]
 
 
 @each_float

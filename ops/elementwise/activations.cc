@@ -1,8 +1,11 @@
 // Activations that round. Each is a rational function of its inputs, whose one division comes last, or one of an
 // exponential, which is irrational unless all its steps are exact. So the last tier ends.
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "numeric/arithmetic.h"
 #include "ops/elementwise/rounded.h"
 
 namespace goldref {
@@ -33,18 +36,17 @@ struct Celu {
 
 template <Reals R>
 struct HardSigmoid {
-  R operator()(const R& x) const { return atLeast(atMost(x * c.alpha + c.beta, 1), 0); }
+  R operator()(const R& x) const { return clamp(x * c.alpha + c.beta, 0, 1); }
 
   Coefficients c;
 };
 
-// x max(0, min(1, x/6 + 1/2)).
+// x max(0, min(1, x/6 + 1/2)). The first clamp gives -infinity its limit.
 template <Reals R>
 struct HardSwish {
-  R operator()(const R& x) const {
-    const R shifted = x + 3;
-    return ifNegative(shifted, -0.0, ifNegative(3 - x, x, x * shifted / 6));
-  }
+  R operator()(const R& x) const { return clamp(x, -3, HUGE_VAL) * clamp(x + 3, 0, 6) * sixth; }
+
+  Ratio<R> sixth{1, 6};
 };
 
 // ln(1 + e^x). The outer abs tells a ball that a vanishing result is +0.
@@ -57,7 +59,7 @@ struct Softplus {
 template <Reals R>
 struct Softsign {
   R operator()(const R& input) const {
-    const R x = atLeast(atMost(input, 0x1p60), -0x1p60);
+    const R x = clamp(input, -0x1p60, 0x1p60);
     return x / (abs(x) + 1);
   }
 };
@@ -66,8 +68,8 @@ struct Softsign {
 template <Reals R>
 struct Mish {
   R operator()(const R& input) const {
-    const R x = atLeast(input, -1000);
-    const R power = exp(atMost(x, 64));
+    const R x = clamp(input, -1000, HUGE_VAL);
+    const R power = exp(clamp(x, -HUGE_VAL, 64));
     const R n = power * (power + 2);
     return x * n / (n + 2);
   }
@@ -119,12 +121,14 @@ struct OpSwiGlu final : SwiGluNode {
 };
 
 // The product is exact unless x is a float64, and then it is the result.
-double leaky(double x, double slope) { return x < 0 ? x * slope : x; }
+void leak(Sources in, const Sink& out) { zipDoubles(in, out, &scaleNegatives); }
 
 template <int Rank, DType T>
 struct OpLeakyRelu final : LeakyReluNode {
   void eval(Operands& io) const override {
-    mapDoubles(io, [alpha = coefficients.alpha](double x) { return leaky(x, alpha); });
+    forEachPart(io.workers(), io.input(0), io.output(0), 1, [&](const Source& x, const Sink& y) {
+      leak(std::array{x, Source{DType::Float64, &coefficients.alpha, 0}}, y);
+    });
   }
 };
 
@@ -134,7 +138,7 @@ struct OpPRelu final : PReluNode {
     using E = Storage<T>;
     forEachBroadcastRun(alignedFor(io.input(0).rank(), io.input(1).rank()), io, 2, [](Sources in, const Sink& out) {
       if constexpr (kFloatTypes.contains(T)) {
-        zipDoubles(in, out, [](double x, double slope) { return leaky(x, slope); });
+        leak(in, out);
       } else {
         zipIntegers<E>(in, out,
                        [](E x, E slope) { return static_cast<std::make_unsigned_t<E>>(x) * (x > 0 ? 1 : slope); });

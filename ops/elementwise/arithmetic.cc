@@ -77,7 +77,7 @@ struct OpMean final : MeanNode {
   void eval(Operands& io) const override { sumAll(*this, io, io.inputCount()); }
 };
 
-// fmod is exact, so only the addition rounds.
+// fmod is exact in every libm. Only the addition rounds, and rounding a sum twice is harmless, as in combine.
 double floatRemainder(double a, double b, bool truncates) {
   const double rest = std::fmod(a, b);
   if (truncates) return rest;
@@ -98,7 +98,9 @@ struct OpMod final : ModNode {
     using E = Storage<T>;
     forEachBroadcastRun(*this, io, 20, [&](Sources in, const Sink& out) {
       if constexpr (kFloatTypes.contains(T)) {
-        zipDoubles(in, out, [&](double a, double b) { return floatRemainder(a, b, truncates); });
+        zipDoubles(in, out, [&](std::span<double> a, const double* b) {
+          for (double& x : a) x = floatRemainder(x, *b++, truncates);
+        });
       } else {
         zipIntegers<E>(in, out, [&](E a, E b) { return integerRemainder(a, b, truncates); });
       }

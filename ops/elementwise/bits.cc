@@ -1,4 +1,5 @@
 // Operators on the bits of an element.
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <utility>

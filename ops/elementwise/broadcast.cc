@@ -1,5 +1,10 @@
 #include "ops/elementwise/broadcast.h"
 
+#include <array>
+
+#include "numeric/balls.h"
+#include "numeric/convert.h"
+
 namespace goldref {
 namespace {
 
@@ -67,6 +72,28 @@ void forEachPart(const Workers& workers, const Tensor& x, Tensor& y, double cycl
                  FunctionRef<void(const Source&, const Sink&)> loop) {
   workers.share(y.size(), cyclesPerElement,
                 [&](Range part) { loop(Source::of(x, part.begin), Sink::of(y).part(part)); });
+}
+
+void mapDoubles(Operands& io, FunctionRef<void(std::span<double>)> map) {
+  forEachPart(io.workers(), io.input(0), io.output(0), 1, [&](const Source& x, const Sink& y) {
+    std::array<double, kChunk> values;
+    for (const Range chunk : chunksOf({0, y.count}, kChunk)) {
+      widen(x.from(chunk.begin), chunk.count, values.data());
+      map(std::span(values).first(chunk.count));
+      convert({DType::Float64, values.data()}, y.part(chunk));
+    }
+  });
+}
+
+void zipDoubles(Sources in, const Sink& out, FunctionRef<void(std::span<double>, const double*)> zip) {
+  std::array<double, kChunk> a;
+  std::array<double, kChunk> b;
+  for (const Range chunk : chunksOf({0, out.count}, kChunk)) {
+    widen(in[0].from(chunk.begin), chunk.count, a.data());
+    if (chunk.begin == 0 || !in[1].isUniform()) widen(in[1].from(chunk.begin), chunk.count, b.data());
+    zip(std::span(a).first(chunk.count), b.data());
+    narrow(a.data(), out.part(chunk));
+  }
 }
 
 }  // namespace goldref

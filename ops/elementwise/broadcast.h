@@ -1,12 +1,8 @@
 // The loop that every elementwise operator shares.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <span>
 
-#include "numeric/balls.h"
-#include "numeric/convert.h"
 #include "ops/elementwise/nodes.h"
 #include "ops/op.h"
 
@@ -30,32 +26,12 @@ inline void forEachBroadcastRun(const BroadcastNode& node, Operands& io, double 
 void forEachPart(const Workers& workers, const Tensor& x, Tensor& y, double cyclesPerElement,
                  FunctionRef<void(const Source& x, const Sink& y)> loop);
 
-// For functions whose double is exact, or else rounds into the output's type as the exact value does. The output may
-// also be Boolean.
-template <class Function>
-void mapDoubles(Operands& io, const Function& function) {
-  forEachPart(io.workers(), io.input(0), io.output(0), 2, [&](const Source& x, const Sink& y) {
-    std::array<double, kChunk> values;
-    for (const Range chunk : chunksOf({0, y.count}, kChunk)) {
-      widen(x.from(chunk.begin), chunk.count, values.data());
-      std::transform(values.begin(), values.begin() + chunk.count, values.begin(), function);
-      convert({DType::Float64, values.data()}, y.part(chunk));
-    }
-  });
-}
+// For functions whose double is exact, or else rounds into the output's type as the exact value does. `map` replaces a
+// chunk of the input by its results.
+void mapDoubles(Operands& io, FunctionRef<void(std::span<double> values)> map);
 
-// The same for two float inputs.
-template <class Function>
-void zipDoubles(Sources in, const Sink& out, const Function& function) {
-  std::array<double, kChunk> a;
-  std::array<double, kChunk> b;
-  for (const Range chunk : chunksOf({0, out.count}, kChunk)) {
-    widen(in[0].from(chunk.begin), chunk.count, a.data());
-    widen(in[1].from(chunk.begin), chunk.count, b.data());
-    std::transform(a.begin(), a.begin() + chunk.count, b.begin(), a.begin(), function);
-    narrow(a.data(), out.part(chunk));
-  }
-}
+// The same for two inputs. The results replace the first.
+void zipDoubles(Sources in, const Sink& out, FunctionRef<void(std::span<double> a, const double* b)> zip);
 
 template <class Integer, class Function>
 void zipIntegers(Sources in, const Sink& out, const Function& function) {

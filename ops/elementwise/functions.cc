@@ -1,6 +1,8 @@
 // Functions of one variable. But for the algebraic ones, whose steps are exact whenever the result is rational, each
 // is transcendental at every argument where it is not a point, so the last tier ends. (For erf that is believed, not
 // proved.)
+#include <cmath>
+
 #include "ops/elementwise/rounded.h"
 
 namespace goldref {
@@ -27,7 +29,7 @@ struct Tanh {
 // Below -64 either form of Gelu is negative and above -2^-2900, so it rounds as it does at -64: to -0, its limit.
 template <Reals R>
 R clampedForGelu(const R& x) {
-  return atLeast(x, -64);
+  return clamp(x, -64, HUGE_VAL);
 }
 
 // x/2 (1 + erf(x / sqrt 2)), with erfc so that nothing cancels.

@@ -1,4 +1,5 @@
 // Functions of one variable that need no rounding.
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -66,52 +67,64 @@ struct OpNot final : NotNode {
   }
 };
 
-template <int Rank, DType T>
-struct OpFloor final : FloorNode {
-  void eval(Operands& io) const override {
-    mapDoubles(io, [](double x) { return std::floor(x); });
-  }
+template <class Node, Whole Direction>
+struct ToWhole {
+  template <int Rank, DType T>
+  struct Op final : Node {
+    void eval(Operands& io) const override {
+      mapDoubles(io, [](std::span<double> values) { roundToWhole(Direction, values); });
+    }
+  };
 };
 
-template <int Rank, DType T>
-struct OpCeil final : CeilNode {
-  void eval(Operands& io) const override {
-    mapDoubles(io, [](double x) { return std::ceil(x); });
-  }
-};
-
-template <int Rank, DType T>
-struct OpRound final : RoundNode {
-  void eval(Operands& io) const override {
-    mapDoubles(io, [](double x) { return std::rint(x); });
-  }
-};
+void takeSigns(std::span<double> values) {
+  for (double& x : values) x = std::isnan(x) ? x : std::copysign(x == 0 ? 0.0 : 1.0, x) + 0;
+}
 
 template <int Rank, DType T>
 struct OpSign final : SignNode {
-  void eval(Operands& io) const override {
-    mapDoubles(io, [](double x) { return std::isnan(x) ? x : static_cast<int>(x > 0) - static_cast<int>(x < 0); });
-  }
+  void eval(Operands& io) const override { mapDoubles(io, &takeSigns); }
 };
 
 template <int Rank, DType T>
 struct OpThresholdedRelu final : ThresholdedReluNode {
   void eval(Operands& io) const override {
-    mapDoubles(io, [alpha = coefficients.alpha](double x) { return x > alpha ? x : 0; });
+    mapDoubles(io, [this](std::span<double> values) {
+      const double alpha = coefficients.alpha;
+      for (double& x : values) x = x > alpha ? x : 0;
+    });
   }
 };
 
-void classify(const ClassifyNode& node, Operands& io) {
-  mapDoubles(io, [&](double x) {
-    if (std::isfinite(x)) return false;
-    if (std::isnan(x)) return node.detectsNan;
-    return x < 0 ? node.detectsNegativeInfinity : node.detectsPositiveInfinity;
+template <class Bits>
+void classifyIeee(ClassifyNode node, const Source& x, const Sink& y) {
+  const auto infinity = static_cast<Bits>(formatOf(x.dtype).infinity());
+  const auto sign = static_cast<Bits>(formatOf(x.dtype).signBit());
+  std::transform(&x.at<Bits>(0), &x.at<Bits>(0) + y.count, &y.at<bool>(0), [&](Bits bits) {
+    return (node.detectsNan & ((bits & (sign - 1)) > infinity)) | (node.detectsPositiveInfinity & (bits == infinity)) |
+           (node.detectsNegativeInfinity & (bits == (sign | infinity)));
   });
+}
+
+void classifyBytes(const ClassifyNode& node, const Source& x, const Sink& y) {
+  std::array<bool, 256> verdicts{};
+  for (std::uint8_t code = 0; bool& verdict : verdicts) {
+    const double value = decodeByteFloat(x.dtype, code++);
+    if (std::isnan(value)) verdict = node.detectsNan;
+    if (std::isinf(value)) verdict = value < 0 ? node.detectsNegativeInfinity : node.detectsPositiveInfinity;
+  }
+  for (Index i = 0; i < y.count; ++i) y.at<bool>(i) = verdicts[x.at<std::uint8_t>(i)];
 }
 
 template <int Rank, DType T>
 struct OpClassify final : ClassifyNode {
-  void eval(Operands& io) const override { classify(*this, io); }
+  void eval(Operands& io) const override {
+    forEachPart(io.workers(), io.input(0), io.output(0), 0.5, [&](const Source& x, const Sink& y) {
+      if (bytesOf(T) == 1) return classifyBytes(*this, x, y);
+      if (bytesOf(T) == 2) return classifyIeee<std::uint16_t>(*this, x, y);
+      bytesOf(T) == 4 ? classifyIeee<std::uint32_t>(*this, x, y) : classifyIeee<std::uint64_t>(*this, x, y);
+    });
+  }
 };
 
 }  // namespace
@@ -125,15 +138,15 @@ void ClipNode::checkTensorAttributes(Validation& v) const {
 }
 
 GOLDREF_INSTANTIATE(AbsNode, OpAbs, Exact, AnyRank, kNumberTypes)
-GOLDREF_INSTANTIATE(CeilNode, OpCeil, Exact, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(CeilNode, ToWhole<CeilNode, Whole::Above>::Op, Exact, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(ClassifyNode, OpClassify, Exact, AnyRank,
                     kFloatTypes | DTypeSet::range(DType::Float8E4M3FN, DType::Float8E5M2FNUZ))
 GOLDREF_INSTANTIATE(ClipNode, OpClip, Exact, AnyRank, kNumberTypes)
-GOLDREF_INSTANTIATE(FloorNode, OpFloor, Exact, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(FloorNode, ToWhole<FloorNode, Whole::Below>::Op, Exact, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(NegNode, OpNeg, Exact, AnyRank, kFloatTypes | kSignedTypes)
 GOLDREF_INSTANTIATE(NotNode, OpNot, Exact, AnyRank, DTypeSet{DType::Bool})
 GOLDREF_INSTANTIATE(ReluNode, OpRelu, Exact, AnyRank, kFloatTypes | kSignedTypes)
-GOLDREF_INSTANTIATE(RoundNode, OpRound, Exact, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(RoundNode, ToWhole<RoundNode, Whole::NearestEven>::Op, Exact, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(SignNode, OpSign, Exact, AnyRank, kNumberTypes)
 GOLDREF_INSTANTIATE(ThresholdedReluNode, OpThresholdedRelu, Exact, AnyRank, kFloatTypes)
 

@@ -6,16 +6,6 @@
 
 namespace goldref {
 
-// These keep NaN.
-template <Reals R>
-R atLeast(const R& x, double bound) {
-  return ifNegative(x - bound, bound, x);
-}
-template <Reals R>
-R atMost(const R& x, double bound) {
-  return ifNegative(bound - x, bound, x);
-}
-
 // 1 / (1 + e^-x), in a form that cannot overflow.
 template <Reals R>
 struct Sigmoid {

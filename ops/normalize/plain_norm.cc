@@ -53,7 +53,7 @@ int denominatorOf(double exponent) {
 // x / (t / size)^beta, where t = size bias + alpha squares is exact at a high enough precision. The result can be
 // rational though t / size is no binary fraction. So with |beta| = j / m, the power is taken of t size^(m - 1), which
 // is exact whenever it is rational, and size^j makes up for that. No size has an odd factor that is a 64th power, so a
-// larger m needs no such care.
+// larger m needs no such care. Nor does an exponent above 64, which leaves too many odd bits for a tie.
 template <Reals R>
 class LocalResponse {
  public:

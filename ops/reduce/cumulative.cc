@@ -11,12 +11,16 @@
 namespace goldref {
 namespace {
 
-// Fills `y`, which is rows of `length` numbers, from as many consecutive ones.
-using Scan = void (*)(const Source& x, Index length, const Sink& y);
+// The two loops take their arguments as those of running_sums.h do.
+struct Scan {
+  void (*along)(const Source& x, Index length, const Sink& y);
+  void (*across)(const Source& x, Index length, Index step, const Sink& y);
+  double identity;  // the result for no terms
+};
 
 // Each step is rounded to float64, or wraps as uint64 does. Each output is then narrowed.
 template <DType Carrier, class Operation>
-void scanIn(const Source& x, Index length, const Sink& y) {
+void scanAlong(const Source& x, Index length, const Sink& y) {
   std::array<Storage<Carrier>, kChunk> values;
   Storage<Carrier> running = 0;
   Index left = 0;
@@ -30,39 +34,70 @@ void scanIn(const Source& x, Index length, const Sink& y) {
   }
 }
 
-Tensor scanRows(const Workers& workers, const Tensor& rows, Index length, Scan scan) {
+template <DType Carrier, class Operation>
+void scanAcross(const Source& x, Index length, Index step, const Sink& y) {
+  std::array<Storage<Carrier>, kChunk> values;
+  std::array<Storage<Carrier>, kChunk> running;
+  for (Index place = 0; place < length; ++place) {
+    convert(x.from(place * step), {Carrier, values.data(), y.count});
+    for (Index i = 0; i < y.count; ++i) running[i] = place == 0 ? values[i] : Operation()(running[i], values[i]);
+    convert({Carrier, running.data()}, y.part({place * step, y.count}));
+  }
+}
+
+template <DType Carrier, class Operation>
+constexpr Scan scanIn(double identity) {
+  return {scanAlong<Carrier, Operation>, scanAcross<Carrier, Operation>, identity};
+}
+
+Tensor scanRows(const Workers& workers, const Tensor& rows, Index length, const Scan& scan) {
   Tensor y(rows.dtype(), rows.shape());
   workers.share(rows.size() / length, 8 * static_cast<double>(length), [&](Range part) {
-    scan(Source::of(rows, part.begin * length), length, Sink::of(y).part({part.begin * length, part.count * length}));
+    scan.along(Source::of(rows, part.begin * length), length,
+               Sink::of(y).part({part.begin * length, part.count * length}));
   });
   return y;
 }
 
-// `identity` is the result for no terms.
-void accumulate(const CumulativeNode& node, Operands& io, Scan scan, double identity) {
+void accumulate(const CumulativeNode& node, Operands& io, const Scan& scan) {
   const Tensor& x = io.input(0);
   const int axis = wrapAxis(integersOf(io.input(1))[0], x.rank());
-  const auto [outer, length, inner] = splitAround(x.shape(), axis, axis + 1);
-  if (inner == 1 && !node.isExclusive && !node.isReversed) {
-    return io.setOutput(0, scanRows(io.workers(), x, length, scan));
+  const AxisSplit split = splitAround(x.shape(), axis, axis + 1);
+  if (split.inner == 1 && !node.isExclusive && !node.isReversed) {
+    return io.setOutput(0, scanRows(io.workers(), x, split.length, scan));
   }
 
-  // The terms are gathered into rows, in the order of the scan. If it is exclusive, each result lands one step on.
-  const Index step = node.isReversed ? -inner : inner;
-  Layout places{{length * inner, 1, step}, node.isReversed ? (length - 1) * inner : 0};
-  Tensor rows(x.dtype(), {outer, inner, node.isExclusive ? length - 1 : length});
-  if (node.isExclusive) setAll(identity, Sink::of(io.output(0)));
-  if (rows.size() == 0) return;
-  gatherStrided(io.workers(), x, places, rows);
-  if (node.isExclusive) places.offset += step;
-  copyStrided(io.workers(), rows.shape(), scanRows(io.workers(), rows, rows.shape()[2], scan),
-              {rowMajorStrides(rows.shape())}, io.output(0), places);
+  // An exclusive scan leaves out the last term, and each of its results lands one step on.
+  const Index terms = node.isExclusive ? split.length - 1 : split.length;
+  const Index step = node.isReversed ? -split.inner : split.inner;
+  const Layout from{{split.length * split.inner, 1, step}, node.isReversed ? (split.length - 1) * split.inner : 0};
+  const Layout to{from.strides, node.isExclusive ? from.offset + step : from.offset};
+  Tensor& y = io.output(0);
+  if (node.isExclusive) setAll(scan.identity, Sink::of(y));
+  if (terms == 0) return;
+
+  if (split.inner < 2 * kMaxLanes) {
+    Tensor rows(x.dtype(), {split.outer, split.inner, terms});
+    gatherStrided(io.workers(), x, from, rows);
+    return copyStrided(io.workers(), rows.shape(), scanRows(io.workers(), rows, terms, scan),
+                       {rowMajorStrides(rows.shape())}, y, to);
+  }
+  const Index batches = ceilDivide(split.inner, kChunk);
+  io.workers().share(split.outer * batches, static_cast<double>(terms * kChunk), [&](Range part) {
+    for (Index i = part.begin; i < part.end(); ++i) {
+      const Index first = i % batches * kChunk;
+      const Index start = i / batches * from.strides[0] + first;
+      scan.across(Source::of(x, from.offset + start), terms, step,
+                  Sink::of(y).part({to.offset + start, std::min(kChunk, split.inner - first)}));
+    }
+  });
 }
 
 template <int Rank, DType T>
 struct OpCumSum final : CumSumNode {
   void eval(Operands& io) const override {
-    accumulate(*this, io, kFloatTypes.contains(T) ? runningSums : scanIn<DType::UInt64, std::plus<>>, 0);
+    constexpr Scan kRoundedOnce{runningSums, runningSumsAcross, 0};
+    accumulate(*this, io, kFloatTypes.contains(T) ? kRoundedOnce : scanIn<DType::UInt64, std::plus<>>(0));
   }
 };
 
@@ -70,7 +105,7 @@ template <int Rank, DType T>
 struct OpCumProd final : CumProdNode {
   void eval(Operands& io) const override {
     constexpr DType kCarrier = kFloatTypes.contains(T) ? DType::Float64 : DType::UInt64;
-    accumulate(*this, io, scanIn<kCarrier, std::multiplies<>>, 1);
+    accumulate(*this, io, scanIn<kCarrier, std::multiplies<>>(1));
   }
 };
 

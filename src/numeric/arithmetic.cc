@@ -76,6 +76,12 @@ void combine(Arithmetic operation, const Source& a, const Source& b, const Sink&
   }
 }
 
+void roundToWhole(Whole direction, std::span<double> values) { simd::elementKernels().roundToWhole(direction, values); }
+
+void scaleNegatives(std::span<double> values, const double* factors) {
+  simd::elementKernels().scaleNegatives(values, factors);
+}
+
 void fold(Arithmetic operation, const Source& source, Index count, const Sink& out) {
   Buffer buffer;
   const Source partial{out.dtype, buffer.data()};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <type_traits>
 
 #include "core/elements.h"
@@ -16,6 +17,12 @@ void combine(Arithmetic operation, const Source& a, const Source& b, const Sink&
 
 // Combines `count` >= 1 numbers into the one element of `out`. The order must not matter.
 void fold(Arithmetic operation, const Source& source, Index count, const Sink& out);
+
+enum class Whole : std::uint8_t { Below, Above, NearestEven };
+void roundToWhole(Whole direction, std::span<double> values);
+
+// Multiplies each value below zero by its factor.
+void scaleNegatives(std::span<double> values, const double* factors);
 
 template <Arithmetic Operation>
 using ArithmeticTag = std::integral_constant<Arithmetic, Operation>;

@@ -164,6 +164,13 @@ Balls<Limbs> Balls<Limbs>::atan() const {
 }
 
 template <int Limbs>
+Balls<Limbs> Balls<Limbs>::clamp(double low, double high) const {
+  Balls result(count, low < 0 && high > 0 ? sign : Sign::Unknown);
+  ballKernels<Limbs>().clamp(*this, low, high, result);
+  return result;
+}
+
+template <int Limbs>
 Balls<Limbs> Balls<Limbs>::nthRoot(int degree) const {
   if (degree <= 2) return degree == 1 ? *this : sqrt();
   return (log() / degree).exp();

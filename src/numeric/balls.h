@@ -57,6 +57,7 @@ struct Balls {
   [[nodiscard]] Balls sin() const;
   [[nodiscard]] Balls cos() const;
   [[nodiscard]] Balls atan() const;
+  [[nodiscard]] Balls clamp(double low, double high) const;
   [[nodiscard]] Balls nthRoot(int degree) const;
   [[nodiscard]] Balls pow(const Balls& exponent) const;
   [[nodiscard]] Balls ifNegative(const Balls& then, const Balls& otherwise) const;

@@ -31,6 +31,12 @@ template <Reals R> R sin(const R& angle) { return angle.sin(); }
 template <Reals R> R cos(const R& angle) { return angle.cos(); }
 // clang-format on
 
+// For low < high, either of which may be infinite. Keeps NaN. A zero that equals a bound takes its sign.
+template <Reals R>
+R clamp(const R& x, double low, double high) {
+  return x.clamp(low, high);
+}
+
 // For x >= 0 and degree >= 1.
 template <Reals R>
 R nthRoot(const R& x, int degree) {

@@ -263,6 +263,15 @@ Intervals Intervals::atan() const {
   return map([](const Interval& x) { return applied(mpfr_atan, x); });
 }
 
+Intervals Intervals::clamp(double low, double high) const {
+  return map([&](const Interval& x) {
+    if (x.isUnknown() || x.isNan()) return x;
+    if (mpfr_cmp_d(x.high, low) <= 0) return point(low);
+    if (mpfr_cmp_d(x.low, high) >= 0) return point(high);
+    return mpfr_cmp_d(x.low, low) >= 0 && mpfr_cmp_d(x.high, high) <= 0 ? x : Interval{};
+  });
+}
+
 Intervals Intervals::nthRoot(int degree) const {
   const auto root = [degree](mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t rounding) {
     return mpfr_rootn_ui(result, x, degree, rounding);

@@ -54,6 +54,7 @@ class Intervals {
   [[nodiscard]] Intervals sin() const;
   [[nodiscard]] Intervals cos() const;
   [[nodiscard]] Intervals atan() const;
+  [[nodiscard]] Intervals clamp(double low, double high) const;
   [[nodiscard]] Intervals nthRoot(int degree) const;
   [[nodiscard]] Intervals pow(const Intervals& exponent) const;
   [[nodiscard]] Intervals ifNegative(const Intervals& then, const Intervals& otherwise) const;

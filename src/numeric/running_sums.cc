@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cmath>
+#include <optional>
+#include <vector>
 
 #include "numeric/balls.h"
 #include "numeric/big_float.h"
@@ -53,7 +55,7 @@ class ExactSum {
     }
     for (; next_ <= place; ++next_) mpfr_add_d(sum_, sum_, widened(source_, next_), MPFR_RNDN);
     const double value = out.dtype == DType::Float64 ? mpfr_get_d(sum_, MPFR_RNDN) : sum_.roundedToOdd();
-    narrow(&value, out.part({place, 1}));
+    narrow(&value, out);
   }
 
  private:
@@ -86,7 +88,24 @@ void runningSums(const Source& source, Index length, const Sink& out) {
       fast.storeInto(sums, i);
     }
     const Index count = sums.roundInto(out.part(chunk), undecided.data());
-    for (const Index i : std::span(undecided).first(count)) exact.write(chunk.begin + i, out);
+    for (const Index i : std::span(undecided).first(count))
+      exact.write(chunk.begin + i, out.part({chunk.begin + i, 1}));
+  }
+}
+
+void runningSumsAcross(const Source& source, Index length, Index step, const Sink& out) {
+  Balls<2> sums = -0.0;
+  std::vector<std::optional<ExactSum>> exact(out.count);
+  std::array<Index, kChunk> undecided;
+  for (Index place = 0; place < length; ++place) {
+    sums = sums + Balls<2>::load(source, {place * step, out.count});
+    const Sink results = out.part({place * step, out.count});
+    const Index count = sums.roundInto(results, undecided.data());
+    for (const Index i : std::span(undecided).first(count)) {
+      std::optional<ExactSum>& row = exact[i];
+      if (!row) row.emplace(Source{source.dtype, source.addressOf(i), step}, length);
+      row->write(place, results.part({i, 1}));
+    }
   }
 }
 

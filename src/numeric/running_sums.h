@@ -8,4 +8,8 @@ namespace goldref {
 // The time is linear, whatever the data.
 void runningSums(const Source& source, Index length, const Sink& out);
 
+// The same for up to a chunk of rows that lie side by side. `source` and `out` are the first element of each, and the
+// later ones follow `step` apart.
+void runningSumsAcross(const Source& source, Index length, Index step, const Sink& out);
+
 }  // namespace goldref

@@ -76,6 +76,13 @@ void checkEveryOperation(std::mt19937_64& random) {
   for (const double spread : {2.0, 600.0}) unary("atan", atan<B>, mpfr_atan, {random, -spread, spread, false});
   unary("erfc of its largest", erfc<B>, mpfr_erfc, {random, 3, 3.47, true});
 
+  const Sample<Limbs> nearBound(random, -120, -1, false, 1);
+  checkEncloses(clamp(nearBound.balls, 1, 1.01), [&](BigFloat& y, Index i) {
+    y = nearBound.truths[i];
+    if (mpfr_cmp_d(y, 1) < 0) mpfr_set_d(y, 1, MPFR_RNDN);
+    if (mpfr_cmp_d(y, 1.01) > 0) mpfr_set_d(y, 1.01, MPFR_RNDN);
+  });
+
   // Exact angles next to multiples of pi / 2, where only the reduction's own error is left.
   Chunk angles{};
   for (double& x : angles) x = std::floor(std::exp2(static_cast<double>(random() % 2900) / 100)) * std::numbers::pi / 2;

@@ -29,6 +29,22 @@ void ifNegative(const Balls<Limbs>& test, const Balls<Limbs>& then, const Balls<
   }
 }
 
+// Clamping moves no two numbers apart, so a radius still holds. A mid that is off the bound by over 4 radii has all its
+// ball beyond it, since the second limb is at most half that distance.
+template <int Limbs>
+HWY_INLINE Ball<Limbs> atLeast(Ball<Limbs> x, V bound) {
+  const Mask reaches = (x.mid.high < bound) | ((x.mid.high == bound) & (x.mid.low <= zero()));
+  return {select(reaches, {bound}, x.mid), hn::IfThenZeroElse(bound - x.mid.high > x.radius * splat(4), x.radius)};
+}
+
+template <int Limbs>
+void clamp(const Balls<Limbs>& x, double low, double high, Balls<Limbs>& out) {
+  const BallReader in(x);
+  for (Index i = 0, count = out.count; i < count; i += kLanes) {
+    store(atLeast(negate(atLeast(negate(in[i]), splat(-high))), splat(low)), out, i);
+  }
+}
+
 // The common case in few instructions: an exact x, and one finite value of each parameter. With d = x - centre, the
 // two roundings of the product cost 2u |d| |factor| (3u covers their product too), and the last one u of the result.
 // It does not notice an exact result unless d is zero, and leaves that to the next tier.
@@ -156,6 +172,7 @@ constexpr BallKernels<L> kTable{.add = mapBinary<L, add<L>>,
                                 .sqrt = mapUnary<L, squareRoot<L>>,
                                 .sum = sum<L>,
                                 .ifNegative = ifNegative<L>,
+                                .clamp = clamp<L>,
                                 .affine = affine<L>,
                                 .round = round<L>};
 

@@ -76,8 +76,31 @@ void combine(Arithmetic operation, const Source& a, const Source& b, const Sink&
   });
 }
 
+// Below 2^52, adding that much rounds to a whole number. From there on, every double is one.
+void roundToWhole(Whole direction, std::span<double> values) {
+  for (Index i = 0, count = std::ssize(values); i < count; i += kLanes) {
+    const V x = loadUpTo(D(), &values[i], count - i);
+    const V shift = hn::IfThenElseZero(hn::Abs(x) < splat(0x1p52), hn::CopySign(splat(0x1p52), x));
+    V whole = (x + shift) - shift;
+    if (direction == Whole::Below) whole -= hn::IfThenElseZero(whole > x, splat(1));
+    if (direction == Whole::Above) whole += hn::IfThenElseZero(whole < x, splat(1));
+    storeUpTo(D(), hn::CopySign(whole, x), &values[i], count - i);
+  }
+}
+
+void scaleNegatives(std::span<double> values, const double* factors) {
+  for (Index i = 0, count = std::ssize(values); i < count; i += kLanes) {
+    const V x = loadUpTo(D(), &values[i], count - i);
+    storeUpTo(D(), hn::IfThenElse(x < zero(), x * loadUpTo(D(), factors + i, count - i), x), &values[i], count - i);
+  }
+}
+
 const ElementKernels* elementTable() {
-  static constexpr ElementKernels kTable{.widen = widen, .narrow = narrow, .combine = combine};
+  static constexpr ElementKernels kTable{.widen = widen,
+                                         .narrow = narrow,
+                                         .combine = combine,
+                                         .roundToWhole = roundToWhole,
+                                         .scaleNegatives = scaleNegatives};
   return &kTable;
 }
 

@@ -16,6 +16,8 @@ struct ElementKernels {
   void (*widen)(const Source& source, Index count, double* out);
   void (*narrow)(const double* values, const Sink& out);
   void (*combine)(Arithmetic operation, const Source& a, const Source& b, const Sink& out);  // float32 or float64
+  void (*roundToWhole)(Whole direction, std::span<double> values);
+  void (*scaleNegatives)(std::span<double> values, const double* factors);
 };
 const ElementKernels& elementKernels();
 
@@ -29,6 +31,7 @@ struct BallKernels {
   Binary add, subtract, multiply, divide;
   Unary negate, abs, sqrt, sum;
   void (*ifNegative)(const B& test, const B& then, const B& otherwise, B& out);
+  void (*clamp)(const B& x, double low, double high, B& out);
   // (x - centre) factor + offset. Returns false, having done nothing useful, unless all is finite.
   bool (*affine)(const B& x, const B& centre, const B& factor, const B& offset, B& out);
   // Writes the elements that are certain, lists the others, and returns their number.
