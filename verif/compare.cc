@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <map>
 
 #include "core/fail.h"
 #include "numeric/convert.h"
@@ -46,8 +47,33 @@ std::optional<std::string> differenceOfTensors(const Tensor& actual, const Tenso
                      first / parts, decimalOf(got, first), decimalOf(wanted, first));
 }
 
+// The order of the keys does not count.
+std::optional<std::string> differenceOfMaps(const Value::Map& actual, const Value::Map& expected, Tolerance tolerance) {
+  const auto entriesOf = [](const Value::Map& map) {
+    std::map<std::string, Index> positions;
+    for (Index i = 0; i < map.keys.size(); ++i) positions.emplace(decimalOf(Source::of(map.keys), i), i);
+    return positions;
+  };
+  const auto textOf = [](const Value::Map& map) {
+    return fmt::format("{} keys of {} and {} values of {}", map.keys.size(), map.keys.dtype(), map.values.size(),
+                       map.values.dtype());
+  };
+  if (textOf(actual) != textOf(expected)) return fmt::format("has {}, expected {}", textOf(actual), textOf(expected));
+  const Source got = Source::of(actual.values);
+  const Source wanted = Source::of(expected.values);
+  const auto positions = entriesOf(expected);
+  for (const auto& [key, i] : entriesOf(actual)) {
+    const auto found = positions.find(key);
+    if (found == positions.end()) return fmt::format("has the unexpected key {}", key);
+    if (!agree(got.from(i), wanted.from(found->second), 0, tolerance))
+      return fmt::format("has {} for key {}, expected {}", decimalOf(got, i), key, decimalOf(wanted, found->second));
+  }
+  return std::nullopt;
+}
+
 std::string kindOf(const Value& value) {
   if (value.isSequence()) return fmt::format("a sequence of {}", value.sequence().size());
+  if (value.isMap()) return "a map";
   return value.isTensor() ? "a tensor" : "nothing";
 }
 
@@ -57,6 +83,7 @@ std::string kindOf(const Value& value) {
 std::optional<std::string> differenceOf(const Value& actual, const Value& expected, Tolerance tolerance) {
   if (kindOf(actual) != kindOf(expected)) return fmt::format("is {}, expected {}", kindOf(actual), kindOf(expected));
   if (actual.isTensor()) return differenceOfTensors(actual.tensor(), expected.tensor(), tolerance);
+  if (actual.isMap()) return differenceOfMaps(actual.map(), expected.map(), tolerance);
   for (std::size_t i = 0; actual.isSequence() && i < actual.sequence().size(); ++i) {
     if (const auto difference = differenceOf(actual.sequence()[i], expected.sequence()[i], tolerance)) {
       return fmt::format("item {} {}", i, *difference);

@@ -28,6 +28,7 @@ struct Origin {
   std::string op;      // such as "Conv"
   std::string domain;  // such as "ai.onnx"
   int opset = 0;
+  std::string path = {};  // the subgraphs and function calls around the node, such as "loop/body/if/then_branch"
 };
 
 struct GOLDREF_API Diagnostic {

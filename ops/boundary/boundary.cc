@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "ops/boundary/nodes.h"
 #include "ops/op.h"
 
@@ -26,15 +28,38 @@ void checkFedTensor(const ValueInfo& declared, const TensorInfo& fed, SymbolTabl
   }
 }
 
+bool hasRepeats(const Tensor& keys) {
+  bool found = false;
+  visitDType<kIntegerTypes | DTypeSet{DType::String}>(keys.dtype(), [&]<DType T>(DTypeTag<T>) {
+    const auto listed = keys.elements<Storage<T>>();
+    std::vector<Storage<T>> sorted(listed.begin(), listed.end());
+    std::ranges::sort(sorted);
+    found = std::ranges::adjacent_find(sorted) != sorted.end();
+  });
+  return found;
+}
+
+void checkFedMap(const ValueInfo& declared, const Value& fed) {
+  const TensorInfo type = TensorInfo::like(fed);
+  require(type.keyType == declared.keyType && type.dtype == declared.dtype, "input.type",
+          "input '{}' must be {}, but is given as {}", declared.name, declared.typeText(), type.text());
+  const auto& [keys, values] = fed.map();
+  require(keys.rank() == 1 && keys.shape() == values.shape(), "input.map",
+          "input '{}' has keys of shape {} and values of shape {}, but needs one scalar for each key", declared.name,
+          toText(keys.shape()), toText(values.shape()));
+  require(!hasRepeats(keys), "input.map", "input '{}' has a key twice", declared.name);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the declared type
 void checkFedContainer(const ValueInfo& declared, std::span<const Container> containers, const Value& fed) {
   if (containers.empty()) return checkFedTensor(declared, TensorInfo::like(fed), nullptr);
+  if (containers.front() == Container::Map) return checkFedMap(declared, fed);
   if (containers.front() == Container::Optional) {
     if (!fed.isNone()) checkFedContainer(declared, containers.subspan(1), fed);
     return;
   }
   require(fed.isSequence(), "input.type", "input '{}' must be {}, but is given as {}", declared.name,
-          declared.typeText(), fed.isNone() ? "nothing" : "a tensor");
+          declared.typeText(), fed.isNone() ? "nothing" : TensorInfo::like(fed).text());
   for (const Value& item : fed.sequence()) checkFedContainer(declared, containers.subspan(1), item);
 }
 
@@ -48,7 +73,7 @@ struct PassThrough {
   template <int Rank, DType T>
   struct Op final : Node {
     void eval(Operands& io) const override {
-      for (int i = 0; i < io.outputCount(); ++i) io.setOutput(i, io.value(i));
+      for (int i = 0; i < io.outputCount(); ++i) io.setOutput(i, io.take(i));
     }
   };
 };

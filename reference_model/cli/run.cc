@@ -73,6 +73,9 @@ void addRandomFeeds(std::vector<NamedValue>& feeds, const std::vector<ValueInfo>
   for (std::uint64_t position = 0; position < inputs.size(); ++position) {
     const ValueInfo& input = inputs[position];
     if (input.hasDefault || isFed(feeds, input.name)) continue;
+    if (input.keyType != DType::Undefined)
+      fail(Status::BadInput, "input.missing", "input '{}' is a map, which cannot be made up: give it with -i",
+           input.name);
     const auto [entry, isOpen] = shapes.try_emplace(input.name);
     if (isOpen && !input.shape)
       fail(Status::BadInput, "usage.shape", "input '{}' has no declared rank: give --shape", input.name);

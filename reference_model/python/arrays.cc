@@ -56,7 +56,7 @@ nb::object arrayOf(nb::handle object, const ValueInfo& declared) {
   const bool fits = PyArray_SIZE(arrayIn(array)) == 0 ||
                     (natural == DType::Float64 && kAllFloatTypes.contains(declared.dtype)) ||
                     (natural == DType::Int64 && (kAllFloatTypes | kAllIntegerTypes).contains(declared.dtype));
-  if (!fits) return array;
+  if (!fits || declared.dtype == DType::Undefined) return array;
   return checked(
       PyArray_CheckFromAny(object.ptr(), descriptorOf(declared.dtype), 0, 0, kPlain | NPY_ARRAY_FORCECAST, nullptr));
 }
@@ -75,11 +75,19 @@ Tensor tensorOf(nb::handle object, const ValueInfo& declared, std::vector<nb::ob
                nullptr);
 }
 
+Value mapOf(const nb::dict& entries, const ValueInfo& declared, std::vector<nb::object>& keep) {
+  ValueInfo keys = declared;
+  keys.dtype = declared.keyType;
+  return Value::Map{tensorOf(entries.keys(), keys, keep), tensorOf(entries.values(), declared, keep)};
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the declared type
 Value containedValueOf(nb::handle object, const ValueInfo& declared, std::size_t depth, std::vector<nb::object>& keep) {
   if (object.is_none()) return {};
   if (depth == declared.containers.size()) return tensorOf(object, declared, keep);
-  if (declared.containers[depth] == Container::Optional ||
+  if (declared.containers[depth] == Container::Map && nb::isinstance<nb::dict>(object))
+    return mapOf(nb::borrow<nb::dict>(object), declared, keep);
+  if (declared.containers[depth] != Container::Sequence ||
       !(nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))) {
     return containedValueOf(object, declared, depth + 1, keep);
   }
@@ -146,6 +154,13 @@ DType dtypeOf(nb::handle dtypeLike) {
 nb::object toPython(const Value& value) {  // NOLINT(misc-no-recursion): as deep as the value's type
   if (value.isNone()) return nb::none();
   if (value.isTensor()) return arrayOf(value.tensor());
+  if (value.isMap()) {
+    const nb::object values = arrayOf(value.map().values).attr("tolist")();
+    nb::dict entries;
+    for (std::size_t i = 0; const nb::handle key : arrayOf(value.map().keys).attr("tolist")())
+      entries[key] = values[i++];
+    return entries;
+  }
   nb::list items;
   for (const Value& item : value.sequence()) items.append(toPython(item));
   return items;

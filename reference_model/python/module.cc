@@ -30,7 +30,7 @@ nb::list listOf(const std::vector<Diagnostic>& diagnostics) {
     list.append(fromPackage("Diagnostic")(nameOf(d.status), toPython(d.rule), toPython(d.message),
                                           ofNode(toPython(d.origin.node)), ofNode(toPython(d.origin.op)),
                                           ofNode(toPython(d.origin.domain)), ofNode(nb::int_(d.origin.opset)),
-                                          d.tolerated, toPython(d.text())));
+                                          d.tolerated, toPython(d.text()), ofNode(toPython(d.origin.path))));
   }
   return list;
 }
@@ -51,16 +51,25 @@ void warn(const std::vector<Diagnostic>& diagnostics, const char* category) {
   }
 }
 
+std::string onnxNameOf(DType dtype) {
+  std::string name(dtype == DType::Float32 ? "float" : nameOf(dtype));
+  if (dtype == DType::Float64) name = "double";
+  if (dtype == DType::Float8E8M0 || bitWidth(dtype) < 8) name.erase(std::min(name.find("fn"), name.size()));
+  std::erase(name, '_');
+  return name;
+}
+
 // Such as "seq(tensor(float))".
 std::string onnxTypeText(const ValueInfo& info) {
-  std::string element(info.dtype == DType::Float32 ? "float" : nameOf(info.dtype));
-  if (info.dtype == DType::Float64) element = "double";
-  if (info.dtype == DType::Float8E8M0 || bitWidth(info.dtype) < 8)
-    element.erase(std::min(element.find("fn"), element.size()));
-  std::erase(element, '_');
   std::string text;
-  for (const Container container : info.containers) text += container == Container::Sequence ? "seq(" : "optional(";
-  return fmt::format("{}tensor({}){}", text, element, std::string(info.containers.size(), ')'));
+  for (const Container container : info.containers) {
+    if (container == Container::Map) {
+      text += fmt::format("map({},", onnxNameOf(info.keyType));
+    } else {
+      text += container == Container::Sequence ? "seq(" : "optional(";
+    }
+  }
+  return fmt::format("{}tensor({}){}", text, onnxNameOf(info.dtype), std::string(info.containers.size(), ')'));
 }
 
 nb::list listOf(const std::vector<ValueInfo>& infos, bool withDefaults) {

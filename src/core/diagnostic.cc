@@ -46,9 +46,10 @@ const char* nameOf(Status status) {
 }
 
 std::string Diagnostic::text() const {
+  const std::string path = origin.path.empty() ? "" : fmt::format(" in '{}'", origin.path);
   const std::string place = origin.op.empty() ? ""
-                                              : fmt::format("node '{}' ({}, {} opset {}): ", origin.node, origin.op,
-                                                            origin.domain, origin.opset);
+                                              : fmt::format("node '{}'{} ({}, {} opset {}): ", origin.node, path,
+                                                            origin.op, origin.domain, origin.opset);
   return withoutControlCharacters(
       fmt::format("{}: {}{} [{}]", tolerated ? "warning" : nameOf(status), place, message, rule));
 }

@@ -11,6 +11,7 @@ std::string ValueInfo::typeText() const {
   std::string text;
   for (const Container container : containers) {
     text += fmt::format("{}(", kContainerNames.at(static_cast<std::size_t>(container)));
+    if (container == Container::Map) text += fmt::format("{}, ", nameOf(keyType));
   }
   text += nameOf(dtype);
   if (shape) {

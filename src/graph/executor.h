@@ -1,8 +1,6 @@
 #pragma once
 
-#include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -26,11 +24,6 @@ class Executor {
   RunResult run(std::vector<NamedValue> feeds, const RunOptions& options) const;
 
  private:
-  struct CachedPlan {
-    std::vector<Index> key;
-    std::shared_ptr<const Plan> plan;
-  };
-
   [[nodiscard]] std::vector<ValueId> wantedValues(const std::vector<std::string>& names) const;
   RunResult execute(std::vector<std::optional<Value>> feeds, std::span<const ValueId> wanted,
                     const RunOptions& options) const;
@@ -42,8 +35,7 @@ class Executor {
   std::vector<ValueInfo> outputs_;
   std::unordered_map<std::string_view, ValueId> valuesByName_;
   std::unordered_map<std::string_view, std::size_t> inputsByName_;
-  mutable std::mutex mutex_;
-  mutable std::list<CachedPlan> plans_;  // the last used first
+  PlanCache plans_;
 };
 
 }  // namespace goldref

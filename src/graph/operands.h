@@ -17,13 +17,22 @@ struct OutputSlot {
   Shape shape;
 };
 
+// What the rules knew of a node's operands, short of their data.
+struct PlannedOperands {
+  std::vector<ValueType> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+// Gives an input away if nothing else will read it, and a copy otherwise.
+using TakeInput = FunctionRef<Value(int)>;
+
 // What eval sees.
 class Operands {
  public:
   // An input that is left out is null.
   Operands(std::span<const Value* const> inputs, std::span<const OutputSlot> slots, std::span<Value> outputs,
-           const Workers& workers)
-      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers) {}
+           const Workers& workers, const PlannedOperands& planned, TakeInput take)
+      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers), planned_(planned), take_(take) {}
 
   [[nodiscard]] int inputCount() const { return static_cast<int>(inputs_.size()); }
   [[nodiscard]] int outputCount() const { return static_cast<int>(slots_.size()); }
@@ -33,6 +42,13 @@ class Operands {
   [[nodiscard]] const Tensor& input(int i) const { return value(i).tensor(); }
   [[nodiscard]] const Shape& outputShape(int i) const { return slots_[i].shape; }
   [[nodiscard]] const Workers& workers() const { return workers_; }
+
+  // An input to keep or change, so that a sequence grows without being copied. value(i) may be empty afterwards.
+  Value take(int i) { return take_(i); }
+
+  // Only for a node that leaves shapes to eval.
+  [[nodiscard]] const ValueType& inputType(int i) const { return planned_.inputs[i]; }
+  [[nodiscard]] const TensorInfo& plannedOutput(int i) const { return planned_.outputs[i]; }
 
   // Allocated on first use, with the dtype and shape that the rules gave it.
   Tensor& output(int i) {
@@ -56,6 +72,8 @@ class Operands {
   std::span<const OutputSlot> slots_;
   std::span<Value> outputs_;
   const Workers& workers_;
+  const PlannedOperands& planned_;
+  TakeInput take_;
 };
 
 }  // namespace goldref

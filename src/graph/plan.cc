@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "graph/types.h"
+
 namespace goldref {
 namespace {
 
 // Enough for any arithmetic on shapes, and too little to slow validation.
 constexpr Index kMaxFoldedElements = 1024;
+
+constexpr std::size_t kCachedPlans = 16;
 
 bool isSmall(const TensorInfo& info) {
   const std::optional<Shape> shape = info.knownShape();
@@ -30,12 +34,14 @@ void fold(const std::vector<const TensorInfo*>& inputs, CheckedSite& checked) {
 }
 
 Plan::Step planSite(const Graph& graph, const Site& site, const std::vector<bool>& isUnbound, SymbolTable& symbols,
-                    std::vector<TensorInfo>& infos) {
+                    Plan& plan) {
+  std::vector<TensorInfo>& infos = plan.infos;
   std::vector<const TensorInfo*> inputs;
   for (const Port& port : site.inputs) {
     inputs.push_back(port.value == kLeftOut || isUnbound[port.value] ? nullptr : &infos[port.value]);
   }
   CheckedSite checked = checkSite(graph, site, inputs, symbols);
+  if (!checked.warnings.empty()) record(Error(std::move(checked.warnings)), site.origin, plan.warnings);
   const auto allConstant = [&] {
     for (std::size_t i = 0; i < site.outputs.size(); ++i) {
       if (site.outputs[i].value != kLeftOut && !checked.outputs[i].constant) return false;
@@ -44,7 +50,7 @@ Plan::Step planSite(const Graph& graph, const Site& site, const std::vector<bool
   };
   const bool isFed =
       std::ranges::none_of(site.inputs, [&](const Port& p) { return p.value != kLeftOut && isUnbound[p.value]; });
-  if (checked.kernel.op && isFed && !allConstant()) fold(inputs, checked);
+  if (checked.kernel.op && checked.kernel.mayFold && isFed && !allConstant()) fold(inputs, checked);
 
   Plan::Step step{.isFolded = allConstant(), .kernel = std::move(checked.kernel), .release = {}};
   for (std::size_t i = 0; i < site.outputs.size(); ++i) {
@@ -83,8 +89,8 @@ void checkDeclaration(const ValueInfo& declaration, const TensorInfo& inferred, 
 
 }  // namespace
 
-Plan makePlan(const Graph& graph, const Bindings& bindings) {
-  Plan plan{.infos = std::vector<TensorInfo>(graph.values.size()), .steps = {}, .faults = {}};
+Plan makePlan(const Graph& graph, const Bindings& bindings, Facts facts) {
+  Plan plan{.infos = std::vector<TensorInfo>(graph.values.size()), .steps = {}, .faults = {}, .warnings = {}};
   std::vector<bool> isUnbound(graph.values.size());
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     isUnbound[graph.inputs[i].feed] = !bindings[i];
@@ -95,14 +101,16 @@ Plan makePlan(const Graph& graph, const Bindings& bindings) {
   for (const Site& site : graph.sites) {
     Plan::Step& step = plan.steps.emplace_back();
     try {
-      if (site.node) step = planSite(graph, site, isUnbound, symbols, plan.infos);
+      if (site.node) step = planSite(graph, site, isUnbound, symbols, plan);
     } catch (const Error& error) {
       record(error, site.origin, plan.faults);
     }
     for (const Port& output : site.outputs) {
-      if (site.node || output.value == kLeftOut) continue;
-      if (const auto& declared = graph.values[output.value].declared)
-        plan.infos[output.value] = TensorInfo::of(*declared);
+      if (output.value == kLeftOut) continue;
+      TensorInfo& info = plan.infos[output.value];
+      const std::optional<ValueInfo>& declared = graph.values[output.value].declared;
+      if (!site.node && declared) info = TensorInfo::of(*declared);
+      if (facts == Facts::Types) info = typeOnly(info);
     }
   }
   scheduleReleases(graph, plan);
@@ -126,6 +134,24 @@ void checkDeclarations(const Graph& graph, const Plan& plan, std::vector<Diagnos
     const std::optional<ValueInfo>& declared = graph.values[id].declared;
     if (declared && !isOutput[id]) checkDeclaration(*declared, plan.infos[id], false, *origins[id], diagnostics);
   }
+}
+
+void PlanCache::extend(Key& key, const Value& value) {
+  if (!value.isTensor()) return key.push_back(-1 - static_cast<Index>(TensorInfo::like(value).containers.front()));
+  const Tensor& tensor = value.tensor();
+  key.insert(key.end(), {static_cast<Index>(tensor.dtype()), tensor.rank()});
+  key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
+}
+
+std::shared_ptr<const Plan> PlanCache::findOrMake(const Key& key, FunctionRef<Plan()> make) const {
+  const std::scoped_lock lock(mutex_);
+  if (const auto cached = std::ranges::find(entries_, key, &Entry::key); cached != entries_.end()) {
+    entries_.splice(entries_.begin(), entries_, cached);
+    return cached->plan;
+  }
+  entries_.push_front({key, std::make_shared<const Plan>(make())});
+  if (entries_.size() > kCachedPlans) entries_.pop_back();
+  return entries_.front().plan;
 }
 
 }  // namespace goldref

@@ -11,9 +11,11 @@ class TypeChecker {
   explicit TypeChecker(const Graph& graph) : graph_(graph) {}
 
   void check(const Port& port, const ValueType& type, std::string_view role) {
-    if (port.constraint == nullptr || type.dtype == DType::Undefined) return;
+    const bool hasDType = type.dtype != DType::Undefined;
+    if (port.constraint == nullptr || (!hasDType && type.containers.empty())) return;
     const std::string& name = graph_.values[port.value].name;
     const std::vector<ValueType>& allowed = port.constraint->allowed;
+    if (!hasDType && std::ranges::count(allowed, type.containers, &ValueType::containers) != 0) return;
     if (std::ranges::find(allowed, type) == allowed.end()) {
       std::string choices;
       for (const ValueType& choice : allowed) choices += (choices.empty() ? "" : ", ") + choice.text();
@@ -54,11 +56,25 @@ Kernel kernelOf(const Site& site, const NodeTable::Row& row, const std::vector<T
   return kernel;
 }
 
+// For a node that leaves shapes to eval. It has no op while the type of an input is unknown.
+Kernel kernelForAnyShapes(const Site& site, const std::vector<const TensorInfo*>& inputs,
+                          const std::vector<TensorInfo>& outputs) {
+  Kernel kernel = kernelOf(site, site.node->table().rows.front(), outputs);
+  kernel.makesNothing = false;
+  kernel.mayFold = false;
+  kernel.planned.outputs = outputs;
+  for (const TensorInfo* input : inputs) {
+    if (input != nullptr && input->dtype == DType::Undefined) return {};
+    kernel.planned.inputs.push_back(input != nullptr ? static_cast<const ValueType&>(*input) : ValueType());
+  }
+  return kernel;
+}
+
 }  // namespace
 
 std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                         const Workers& workers) const {
-  Operands io(inputs, slots, outputs, workers);
+                                         const Workers& workers, TakeInput take) const {
+  Operands io(inputs, slots, outputs, workers, planned, take);
   if (makesNothing) {
     for (int i = 0; i < io.outputCount(); ++i) {
       if (io.hasOutput(i)) io.output(i);
@@ -80,11 +96,15 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   for (const Port& output : site.outputs) wanted.push_back(output.value != kLeftOut);
   Validation v(inputs, wanted, symbols);
   site.node->checkTensorAttributes(v);
-  CheckedSite checked{.outputs = v.takeOutputs(), .kernel = {}};
+  CheckedSite checked{.outputs = v.takeOutputs(), .kernel = {}, .warnings = std::move(v.warnings)};
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i]) types.check(site.outputs[i], checked.outputs[i], "output");
   }
 
+  if (v.leavesShapesToEval()) {
+    if (!v.awaitsData()) checked.kernel = kernelForAnyShapes(site, inputs, checked.outputs);
+    return checked;
+  }
   const int keyInput = site.node->keyInput();
   const bool byInput = v.hasInput(keyInput) && v.input(keyInput).dtype != DType::Undefined;
   const TensorInfo& key = byInput ? v.input(keyInput) : checked.outputs.front();

@@ -16,15 +16,24 @@ struct Kernel {
   std::unique_ptr<const GraphNode> op;
   std::vector<OutputSlot> slots;
   bool makesNothing = false;  // every output is an empty tensor
+  bool mayFold = true;
+  PlannedOperands planned = {};
 
   // Returns what was unpredictable.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                   const Workers& workers) const;
+                                   const Workers& workers, TakeInput take) const;
+
+  // The same, where no input may be given away.
+  std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
+                                   const Workers& workers) const {
+    return evaluate(inputs, outputs, workers, [&](int i) { return *inputs[i]; });
+  }
 };
 
 struct CheckedSite {
   std::vector<TensorInfo> outputs;
   Kernel kernel;  // without an op while a rule is short of facts
+  std::vector<Diagnostic> warnings;
 };
 
 // Throws the first fault.

@@ -22,12 +22,13 @@ std::string toText(std::span<const Dim> dims) {
 }
 
 std::string ValueType::text() const {
-  return ValueInfo{.name = {}, .containers = containers, .dtype = dtype, .shape = {}}.typeText();
+  return ValueInfo{.name = {}, .containers = containers, .dtype = dtype, .shape = {}, .keyType = keyType}.typeText();
 }
 
 TensorInfo TensorInfo::of(const ValueInfo& declared) {
   TensorInfo info(declared.dtype);
   info.containers = declared.containers;
+  info.keyType = declared.keyType;
   if (declared.shape && declared.containers.empty()) {
     info.shape.emplace();
     for (const Dimension& dimension : *declared.shape) info.shape->push_back(dimension.size ? *dimension.size : Dim());
@@ -39,6 +40,8 @@ TensorInfo TensorInfo::like(const Value& value) {
   if (value.isTensor()) return TensorInfo(value.tensor().dtype(), dimsOf(value.tensor().shape()));
   TensorInfo info;
   info.containers = {value.isSequence() ? Container::Sequence : Container::Optional};
+  if (value.isMap())
+    static_cast<ValueType&>(info) = {value.map().values.dtype(), {Container::Map}, value.map().keys.dtype()};
   return info;
 }
 

@@ -44,6 +44,7 @@ std::string toText(std::span<const Dim> dims);
 struct ValueType {
   DType dtype = DType::Undefined;          // while unknown
   std::vector<Container> containers = {};  // outermost first
+  DType keyType = DType::Undefined;        // of a map, whose values are scalars of `dtype`
 
   bool operator==(const ValueType&) const = default;
   [[nodiscard]] std::string text() const;

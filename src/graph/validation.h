@@ -38,9 +38,16 @@ class Validation {
     setOutput(i, TensorInfo(dtype, std::move(shape)));
   }
 
+  // For a node whose eval checks the shapes that it gets, and sets every output. It is planned as soon as its input
+  // types are known, and is never skipped or folded. Its table has one row.
+  void leaveShapesToEval() { leavesShapesToEval_ = true; }
+  [[nodiscard]] bool leavesShapesToEval() const { return leavesShapesToEval_; }
+
   SymbolTable& symbols() { return symbols_; }
   [[nodiscard]] bool awaitsData() const { return awaitsData_; }
   std::vector<TensorInfo> takeOutputs() { return std::move(outputs_); }
+
+  std::vector<Diagnostic> warnings;  // tolerated violations
 
  private:
   std::vector<const TensorInfo*> inputs_;
@@ -48,6 +55,7 @@ class Validation {
   std::vector<TensorInfo> outputs_;
   SymbolTable& symbols_;
   bool awaitsData_ = false;
+  bool leavesShapesToEval_ = false;
 };
 
 // The elements of an int32 or int64 tensor.

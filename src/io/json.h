@@ -18,6 +18,7 @@ inline Json jsonOf(const std::vector<Diagnostic>& diagnostics) {
         Json{{"status", nameOf(status)}, {"rule", rule}, {"message", message}, {"tolerated", tolerated}});
     if (!origin.op.empty()) {
       entry.update({{"node", origin.node}, {"op", origin.op}, {"domain", origin.domain}, {"opset", origin.opset}});
+      if (!origin.path.empty()) entry["path"] = origin.path;
     }
   }
   return list;

@@ -56,6 +56,11 @@ class Staging {
         entry["tensors"].push_back(describe(fmt::format("{}.{}", name, entry["tensors"].size()), item, save));
       }
     }
+    if (value.isMap()) {
+      entry.update({{"dtype", "map"},
+                    {"tensors", Json::array({describe(name + ".keys", value.map().keys, save),
+                                             describe(name + ".values", value.map().values, save)})}});
+    }
     if (!value.isTensor()) return entry;
     const Tensor& tensor = value.tensor();
     entry.update({{"dtype", nameOf(tensor.dtype())}, {"shape", tensor.shape()}});

@@ -11,16 +11,54 @@
 #include "core/names.h"
 #include "io/npy.h"
 #include "io/tensor_proto.h"
+#include "numeric/convert.h"
 
 namespace goldref {
 namespace {
 
+Tensor decodeKeys(const onnx::MapProto& proto) {
+  const DType dtype = dtypeOfOnnx(proto.key_type(), "a map");
+  require(dtype == DType::String || kIntegerTypes.contains(dtype), "file.format", "a map cannot have keys of {}",
+          dtype);
+  Tensor keys(dtype, {dtype == DType::String ? proto.string_keys_size() : proto.keys_size()});
+  if (dtype == DType::String) {
+    std::ranges::copy(proto.string_keys(), keys.elements<std::string>().begin());
+  } else {
+    convert({DType::Int64, proto.keys().data()}, Sink::of(keys));
+  }
+  return keys;
+}
+
+Value decodeMap(onnx::MapProto& proto, const ValueInfo& expected, ExternalData& external) {
+  std::vector<Tensor> scalars;
+  for (onnx::TensorProto& item : *proto.mutable_values()->mutable_tensor_values())
+    scalars.push_back(decodeTensor(item, external));
+  Tensor values(scalars.empty() ? expected.dtype : scalars.front().dtype(), {std::ssize(scalars)});
+  for (Index i = 0; const Tensor& scalar : scalars) {
+    require(scalar.size() == 1 && scalar.dtype() == values.dtype(), "file.format",
+            "value {} of a map is {}{}, not one {}", i, scalar.dtype(), toText(scalar.shape()), values.dtype());
+    copyElements(Source::of(scalar), Sink::of(values).part({i++, 1}));
+  }
+  return Value::Map{decodeKeys(proto), values};
+}
+
 // NOLINTBEGIN(misc-no-recursion): protobuf limits the depth
-Value decodeSequence(onnx::SequenceProto& proto, ExternalData& external) {
+Value decodeOptional(onnx::OptionalProto& proto, const ValueInfo& expected, ExternalData& external);
+
+Value decodeSequence(onnx::SequenceProto& proto, const ValueInfo& expected, ExternalData& external) {
   Value::Sequence items;
-  for (onnx::TensorProto& item : *proto.mutable_tensor_values()) items.emplace_back(decodeTensor(item, external));
-  for (onnx::SequenceProto& item : *proto.mutable_sequence_values()) items.push_back(decodeSequence(item, external));
+  for (auto& item : *proto.mutable_tensor_values()) items.emplace_back(decodeTensor(item, external));
+  for (auto& item : *proto.mutable_sequence_values()) items.push_back(decodeSequence(item, expected, external));
+  for (auto& item : *proto.mutable_map_values()) items.push_back(decodeMap(item, expected, external));
+  for (auto& item : *proto.mutable_optional_values()) items.push_back(decodeOptional(item, expected, external));
   return items;
+}
+
+Value decodeOptional(onnx::OptionalProto& proto, const ValueInfo& expected, ExternalData& external) {
+  if (proto.has_tensor_value()) return decodeTensor(*proto.mutable_tensor_value(), external);
+  if (proto.has_sequence_value()) return decodeSequence(*proto.mutable_sequence_value(), expected, external);
+  if (proto.has_map_value()) return decodeMap(*proto.mutable_map_value(), expected, external);
+  return proto.has_optional_value() ? decodeOptional(*proto.mutable_optional_value(), expected, external) : Value();
 }
 // NOLINTEND(misc-no-recursion)
 
@@ -38,16 +76,16 @@ NamedValue parseValue(const Path& path, std::string bytes, const ValueInfo& expe
     if (!proto.ParseFromString(bytes) || !proto.has_data_type()) failForContent(bytes, "TensorProto");
     return {proto.name(), decodeTensor(proto, external)};
   }
-  if (expected.containers.front() == Container::Sequence) {
-    onnx::SequenceProto proto;
-    if (!proto.ParseFromString(bytes)) failForContent(bytes, "SequenceProto");
-    return {proto.name(), decodeSequence(proto, external)};
+  // Any message parses as any other, but for the fields that the other lacks.
+  const auto parse = [&](auto proto, std::string_view message, auto decode) -> NamedValue {
+    if (!proto.ParseFromString(bytes) || !proto.unknown_fields().empty()) failForContent(bytes, message);
+    return {proto.name(), decode(proto, expected, external)};
+  };
+  switch (expected.containers.front()) {
+    case Container::Sequence: return parse(onnx::SequenceProto(), "SequenceProto", decodeSequence);
+    case Container::Map: return parse(onnx::MapProto(), "MapProto", decodeMap);
+    default: return parse(onnx::OptionalProto(), "OptionalProto", decodeOptional);
   }
-  onnx::OptionalProto proto;
-  if (!proto.ParseFromString(bytes)) failForContent(bytes, "OptionalProto");
-  if (proto.has_tensor_value()) return {proto.name(), decodeTensor(*proto.mutable_tensor_value(), external)};
-  return {proto.name(),
-          proto.has_sequence_value() ? decodeSequence(*proto.mutable_sequence_value(), external) : Value()};
 }
 
 }  // namespace

@@ -37,9 +37,9 @@ LoadedModel loadModel(const ModelSource& source, const Options& options, const I
   const DefaultFloatEnvironment environment;
   onnx::ModelProto proto = readOnnxModel(source);
   LoadedModel model = buildOnnxGraph(proto, source.path(), options.plugins);
-  sortSites(model.graph, model.diagnostics);
   const Plan plan = makePlan(model.graph, bindingsOf(model.graph, shapes));
   model.diagnostics.insert(model.diagnostics.end(), plan.faults.begin(), plan.faults.end());
+  model.diagnostics.insert(model.diagnostics.end(), plan.warnings.begin(), plan.warnings.end());
   checkDeclarations(model.graph, plan, model.diagnostics);
   for (Diagnostic& diagnostic : model.diagnostics) diagnostic.tolerated = diagnostic.tolerated && !options.strict;
   return model;

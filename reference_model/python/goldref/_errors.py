@@ -17,6 +17,7 @@ class Diagnostic:
     opset: int | None
     tolerated: bool
     text: str = field(repr=False)
+    path: str | None = None  # the subgraphs and function calls around the node, such as "loop/body"
 
     def __str__(self) -> str:
         return self.text

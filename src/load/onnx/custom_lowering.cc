@@ -1,7 +1,5 @@
 #include "load/onnx/custom_lowering.h"
 
-#include <algorithm>
-
 #include "load/onnx/node_reader.h"
 #include "ops/custom/nodes.h"
 
@@ -39,8 +37,6 @@ std::shared_ptr<const GraphNode> lowerToPlugin(onnx::NodeProto& proto, const Ori
   require(proto.output_size() > 0, "node.outputs", "the node has no output");
   node->opset = origin.opset;
   for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
-    require(std::ranges::count(node->attributes, attribute.name(), &CustomNode::Attribute::name) == 0,
-            "attribute.repeated", "attribute '{}' is given twice", attribute.name());
     node->attributes.push_back(attributeOf(attribute, external));
   }
   return node;

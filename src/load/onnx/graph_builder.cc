@@ -1,58 +1,89 @@
 #include "load/onnx/graph_builder.h"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 #include <set>
-#include <unordered_map>
 
 #include "core/function_ref.h"
+#include "graph/subgraph.h"
 #include "load/onnx/custom_lowering.h"
-#include "load/onnx/lowerings.h"
+#include "load/onnx/functions.h"
+#include "load/onnx/operators.h"
 #include "ops/boundary/nodes.h"
 
 namespace goldref {
 namespace {
 
-// Part of the first opsets, until ONNX withdrew them along with their schemas.
-constexpr std::array kExperimentalOperators{"ATen",
-                                            "Affine",
-                                            "ConstantFill",
-                                            "Crop",
-                                            "DynamicSlice",
-                                            "GRUUnit",
-                                            "GivenTensorFill",
-                                            "ImageScaler",
-                                            "ParametricSoftplus",
-                                            "Scale",
-                                            "ScaledTanh"};
+using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-std::string canonicalDomain(const std::string& domain) { return domain.empty() ? std::string(kOnnxDomain) : domain; }
+// Subgraphs and function calls, one inside another. It bounds every recursion over them.
+constexpr int kMaxNesting = 64;
 
+// A few small functions that call each other twice make any number of nodes.
+constexpr Index kMaxNodesFromFunctions = 1 << 20;
+
+// The position among the site's inputs, from `first` on, of a value that it reads. Two branches share one.
+int furtherInput(Site& site, int first, ValueId value) {
+  const auto found = std::ranges::find(site.inputs.begin() + first, site.inputs.end(), value, &Port::value);
+  const auto position = static_cast<int>(found - site.inputs.begin());
+  if (found == site.inputs.end()) site.inputs.push_back({value});
+  return position;
+}
+
+// NOLINTBEGIN(misc-no-recursion): as deep as kMaxNesting
 class GraphBuilder {
  public:
   GraphBuilder(onnx::ModelProto& model, const std::optional<Path>& path, std::span<const Plugin> plugins)
-      : model_(model), external_(path), plugins_(plugins) {}
+      : model_(model),
+        external_(path),
+        plugins_(plugins),
+        functions_(model, diagnostics_),
+        opsets_(opsetsOf(model.opset_import())) {
+    if (model_.ir_version() < 3 && opsets_.empty()) opsets_.emplace(kOnnxDomain, 1);
+  }
 
   LoadedModel build() && {
-    onnx::GraphProto& proto = *model_.mutable_graph();
-    readImports();
-    for (const onnx::ValueInfoProto& input : proto.input()) noteFaults({}, [&] { addInput(input); });
-    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) addInitializer(tensor.name(), tensor);
-    for (onnx::SparseTensorProto& tensor : *proto.mutable_sparse_initializer())
-      addInitializer(tensor.values().name(), tensor);
-
-    // Every output is defined first, so that a node out of order is told from an undefined name.
-    std::vector<Site> sites;
-    for (const onnx::NodeProto& node : proto.node()) sites.push_back(declareNode(node, sites.size()));
-    for (int i = 0; i < proto.node_size(); ++i) addNode(*proto.mutable_node(i), std::move(sites[i]));
-
-    for (const onnx::ValueInfoProto& info : proto.value_info()) noteFaults({}, [&] { addDeclaration(info); });
-    for (const onnx::ValueInfoProto& output : proto.output()) noteFaults({}, [&] { addOutput(output); });
-    return {std::move(graph_), std::move(diagnostics_), external_.locations()};
+    Draft draft;
+    Scope scope{.draft = draft, .opsets = opsets_};
+    for (const onnx::ValueInfoProto& input : model_.graph().input()) noteFaults({}, [&] { addInput(input, scope); });
+    addContents(*model_.mutable_graph(), scope, {});
+    return {std::move(draft.graph), std::move(diagnostics_), external_.locations()};
   }
 
  private:
+  struct NodeSurroundings final : Surroundings {
+    NodeSurroundings(GraphBuilder& owner, Site& placed, const Scope& around, const BoundAttributes& resolved)
+        : builder(owner), site(placed), scope(around), attributes(resolved), ownInputs(std::ssize(site.inputs)) {}
+
+    std::shared_ptr<const Subgraph> lowerSubgraph(onnx::AttributeProto& attribute) override {
+      const Scope& home = *attributes.at(attribute.name()).home;
+      Draft draft(&scope.draft);
+      Scope inner{.draft = draft,
+                  .opsets = home.opsets,
+                  .outer = &home,
+                  .attributes = home.attributes,
+                  .path = pathOf(site.origin) + "/" + attribute.name(),
+                  .depth = scope.depth + 1};
+      builder.addSubgraph(*attribute.mutable_g(), inner, site.origin);
+      std::vector<int> ports;
+      for (const ValueId captured : draft.captures()) ports.push_back(furtherInput(site, ownInputs, captured));
+      return std::make_shared<Subgraph>(attribute.name(), std::move(draft.graph), std::move(ports));
+    }
+
+    int inputFor(const std::string& valueName) override {
+      return furtherInput(site, static_cast<int>(site.inputs.size()), requireValue(valueName, scope, "tensor"));
+    }
+
+    GraphBuilder& builder;
+    Site& site;
+    const Scope& scope;
+    const BoundAttributes& attributes;
+    int ownInputs;
+  };
+
+  static std::string pathOf(const Origin& origin) {
+    return origin.path + (origin.path.empty() ? "" : "/") + origin.node;
+  }
+
   bool noteFaults(const Origin& origin, FunctionRef<void()> action) {
     try {
       action();
@@ -63,22 +94,35 @@ class GraphBuilder {
     }
   }
 
-  void readImports() {
-    if (model_.ir_version() < 3 && model_.opset_import().empty()) opsets_.emplace(kOnnxDomain, 1);
-    for (const onnx::OperatorSetIdProto& import : model_.opset_import()) {
-      const std::string domain = canonicalDomain(import.domain());
-      const auto version = static_cast<int>(std::clamp<Index>(import.version(), 0, std::numeric_limits<int>::max()));
-      // ONNX binds a node to the highest version that is imported.
-      opsets_[domain] = std::max(opsets_[domain], version);
-    }
-    for (const onnx::FunctionProto& function : model_.functions())
-      functions_.emplace(canonicalDomain(function.domain()), function.name());
+  void bind(const std::string& name, ValueId id, Scope& scope, const Origin& origin) {
+    require(!name.empty(), "graph.name", "a graph input or initializer has no name");
+    const bool isNew = scope.names.emplace(name, Scope::Definition{&scope.draft, id, scope.position}).second;
+    require(isNew, "graph.redefined", "'{}' is defined more than once", name);
+    if (!scope.wouldShadow(name)) return;
+    diagnostics_.push_back({.rule = "graph.shadowed",
+                            .message = fmt::format("'{}' hides a value of that name outside its subgraph", name),
+                            .origin = origin,
+                            .tolerated = true});
   }
 
-  ValueId define(const std::string& name) {
-    require(!name.empty(), "graph.name", "a graph input or initializer has no name");
-    require(!ids_.contains(name), "graph.redefined", "'{}' is defined more than once", name);
-    return ids_[name] = graph_.addValue(name);
+  ValueId define(const std::string& name, Scope& scope, const Origin& origin) {
+    const ValueId id = scope.draft.graph.addValue(scope.valuePrefix + name);
+    bind(name, id, scope, origin);
+    return id;
+  }
+
+  // kLeftOut for an input that the call of a function leaves out.
+  static ValueId findValue(const std::string& name, const Scope& scope, std::string_view role) {
+    const Scope::Definition* const found = scope.find(name);
+    require(found != nullptr, "graph.undefined", "{} '{}' is not defined by any node, input or initializer", role,
+            name);
+    return scope.draft.reach(*found->home, found->id);
+  }
+
+  static ValueId requireValue(const std::string& name, const Scope& scope, std::string_view role) {
+    const ValueId id = findValue(name, scope, role);
+    require(id != kLeftOut, "node.inputs", "{} '{}' is an input that the call of the function leaves out", role, name);
+    return id;
   }
 
   ValueInfo declarationOf(const onnx::ValueInfoProto& proto) {
@@ -95,40 +139,36 @@ class GraphBuilder {
     return info;
   }
 
-  void addInput(const onnx::ValueInfoProto& proto) {
-    const ValueId id = define(proto.name());
+  void addInput(const onnx::ValueInfoProto& proto, Scope& scope) {
+    const ValueId id = define(proto.name(), scope, {});
     auto node = std::make_shared<PlaceholderNode>();
     node->declared = declarationOf(proto);
     const ValueInfo& info = node->declared;
-    const auto isUnsupported = [](Container container) {
-      return container == Container::Map || container == Container::Sparse;
-    };
-    if (proto.type().has_opaque_type() || std::ranges::any_of(info.containers, isUnsupported)) {
-      fail(Status::Unsupported, "support.feature", "input '{}' is a map, a sparse tensor or an opaque value",
-           info.name);
+    const auto map = std::ranges::find(info.containers, Container::Map);
+    const bool isMapOfMore = map != info.containers.end() && map + 1 != info.containers.end();
+    if (proto.type().has_opaque_type() || isMapOfMore || std::ranges::count(info.containers, Container::Sparse) != 0) {
+      fail(Status::Unsupported, "support.feature",
+           "input '{}' is a map of containers, a sparse tensor or an opaque value", info.name);
     }
     require(info.dtype != DType::Undefined, "graph.input-type", "input '{}' has no element type", info.name);
-    inputsByName_.emplace(info.name, graph_.inputs.size());
-    graph_.inputs.push_back(
-        {.info = info, .feed = graph_.addValue(), .fallback = {}, .expectsFallback = model_.ir_version() < 4});
-    graph_.sites.push_back({{}, node, {{graph_.inputs.back().feed}}, {{id}}});
-  }
-
-  void addConstant(ValueId id, Tensor value) {
-    auto node = std::make_shared<ConstNode>();
-    node->value = std::move(value);
-    graph_.sites.push_back({{}, node, {}, {{id}}});
+    require(map == info.containers.end() || info.keyType == DType::String || kIntegerTypes.contains(info.keyType),
+            "graph.input-type", "input '{}' is a map with keys of {}", info.name, info.keyType);
+    Graph& graph = scope.draft.graph;
+    inputsByName_.emplace(info.name, graph.inputs.size());
+    graph.inputs.push_back(
+        {.info = info, .feed = graph.addValue(), .fallback = {}, .expectsFallback = model_.ir_version() < 4});
+    graph.sites.push_back({{}, node, {{graph.inputs.back().feed}}, {{id}}});
   }
 
   template <class Proto>
-  void addInitializer(const std::string& name, Proto& proto) {
-    noteFaults({}, [&] {
-      const auto found = inputsByName_.find(name);
-      if (found == inputsByName_.end() || graph_.inputs[found->second].info.hasDefault) {
-        const ValueId id = define(name);
-        return addConstant(id, decodeTensor(proto, external_));
+  void addInitializer(const std::string& name, Proto& proto, Scope& scope, const Origin& owner) {
+    noteFaults(owner, [&] {
+      const auto found = scope.depth == 0 ? inputsByName_.find(name) : inputsByName_.end();
+      if (found == inputsByName_.end() || scope.draft.graph.inputs[found->second].info.hasDefault) {
+        const ValueId id = define(name, scope, owner);
+        return scope.draft.addConstant(id, decodeTensor(proto, external_));
       }
-      GraphInput& input = graph_.inputs[found->second];
+      GraphInput& input = scope.draft.graph.inputs[found->second];
       const Tensor& value = input.fallback.emplace(decodeTensor(proto, external_));
       input.info.hasDefault = true;
       require(value.dtype() == input.info.dtype && TensorInfo::of(input.info).mayHaveShape(dimsOf(value.shape())),
@@ -137,106 +177,165 @@ class GraphBuilder {
     });
   }
 
-  Site declareNode(const onnx::NodeProto& node, std::size_t position) {
+  void addSubgraph(onnx::GraphProto& proto, Scope& scope, const Origin& owner) {
+    requireRoom(scope, proto.node_size());
+    // Before IR version 4, every initializer is listed as an input too.
+    std::set<std::string> weights;
+    for (const onnx::TensorProto& tensor : proto.initializer()) {
+      if (model_.ir_version() < 4) weights.insert(tensor.name());
+    }
+    Graph& graph = scope.draft.graph;
+    for (const onnx::ValueInfoProto& declared : proto.input()) {
+      if (weights.contains(declared.name())) continue;
+      GraphInput& input = graph.inputs.emplace_back();
+      input.feed = graph.addValue(declared.name());
+      noteFaults(owner, [&] {
+        bind(declared.name(), input.feed, scope, owner);
+        input.info = declarationOf(declared);
+      });
+    }
+    addContents(proto, scope, owner);
+  }
+
+  // All but the inputs. Faults that belong to no node of the graph are those of `owner`.
+  void addContents(onnx::GraphProto& proto, Scope& scope, const Origin& owner) {
+    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) addInitializer(tensor.name(), tensor, scope, owner);
+    for (onnx::SparseTensorProto& tensor : *proto.mutable_sparse_initializer())
+      addInitializer(tensor.values().name(), tensor, scope, owner);
+    addNodes(*proto.mutable_node(), scope);
+    for (const onnx::ValueInfoProto& info : proto.value_info()) noteFaults(owner, [&] { addDeclaration(info, scope); });
+
+    Graph& graph = scope.draft.graph;
+    for (const onnx::ValueInfoProto& declared : proto.output()) {
+      GraphOutput output{{}, kLeftOut};
+      noteFaults(owner, [&] {
+        output = {declarationOf(declared), requireValue(declared.name(), scope, "output")};
+        graph.values[output.value].declared = output.info;
+      });
+      if (output.value == kLeftOut) output.value = graph.addValue();
+      graph.outputs.push_back(std::move(output));
+    }
+    sortSites(graph, diagnostics_);
+  }
+
+  void addDeclaration(const onnx::ValueInfoProto& proto, const Scope& scope) {
+    const auto found = scope.names.find(proto.name());
+    // A function's inputs are its caller's to declare.
+    if (found == scope.names.end() || (found->second.position == Scope::kBeforeNodes && !scope.valuePrefix.empty()))
+      return;
+    scope.draft.graph.values[found->second.id].declared = declarationOf(proto);
+  }
+
+  // Every output is defined first, so that a node out of order is told from an undefined name.
+  void addNodes(Nodes& nodes, Scope& scope) {
+    std::vector<Site> sites;
+    for (scope.position = 0; scope.position < nodes.size(); ++scope.position)
+      sites.push_back(declareNode(nodes[scope.position], scope));
+    for (scope.position = 0; scope.position < nodes.size(); ++scope.position)
+      addNode(nodes[scope.position], std::move(sites[scope.position]), scope);
+  }
+
+  Site declareNode(const onnx::NodeProto& node, Scope& scope) {
     const std::string domain = canonicalDomain(node.domain());
     Site site;
-    site.origin = {.node = node.name().empty() ? fmt::format("#{}", position) : node.name(),
+    site.origin = {.node = node.name().empty() ? fmt::format("#{}", scope.position) : node.name(),
                    .op = node.op_type().empty() ? "?" : node.op_type(),
                    .domain = domain,
-                   .opset = opsets_.contains(domain) ? opsets_.at(domain) : 0};
+                   .opset = scope.opsets.contains(domain) ? scope.opsets.at(domain) : 0,
+                   .path = scope.path};
     for (const std::string& name : node.output()) {
       Port& port = site.outputs.emplace_back();
-      if (!name.empty() && !noteFaults(site.origin, [&] { port.value = define(name); })) port.value = graph_.addValue();
+      if (!name.empty() && !noteFaults(site.origin, [&] { port.value = define(name, scope, site.origin); }))
+        port.value = scope.draft.graph.addValue();
     }
     return site;
   }
 
-  void addNode(onnx::NodeProto& node, Site site) {
-    for (const std::string& name : node.input()) {
+  void addNode(onnx::NodeProto& node, Site site, const Scope& scope) {
+    for (std::string& name : *node.mutable_input()) {
       Port& port = site.inputs.emplace_back();
-      if (name.empty()) continue;
-      const auto found = ids_.find(name);
-      port.value = found != ids_.end() ? found->second : graph_.addValue();
-      noteFaults(site.origin, [&] {
-        require(found != ids_.end(), "graph.undefined", "input '{}' is not defined by any node, input or initializer",
-                name);
-      });
+      if (!name.empty() && !noteFaults(site.origin, [&] { port.value = findValue(name, scope, "input"); }))
+        port.value = scope.draft.graph.addValue();
+      if (port.value == kLeftOut) name.clear();
     }
-    noteFaults(site.origin, [&] { lower(node, site); });
-    graph_.sites.push_back(std::move(site));
+    noteFaults(site.origin, [&] { lower(node, site, scope); });
+    scope.draft.addSite(std::move(site));
   }
 
-  [[nodiscard]] const Schema& schemaOf(const Origin& origin) const {
-    const auto& [name, op, domain, opset] = origin;
-    if (functions_.contains({domain, op})) {
-      fail(Status::Unsupported, "support.feature", "goldref does not evaluate functions that a model defines");
-    }
-    const std::optional<int> newest = newestOpset(domain);
-    if (!newest)
-      fail(Status::Unsupported, "support.custom",
-           "operator {} is of the custom domain '{}'; a plugin can provide it (--plugin)", op, domain);
-    if (opset > *newest)
-      fail(Status::Unsupported, "support.opset", "the newest opset of {} that goldref knows is {}", domain, *newest);
-
-    const Schema* const schema = findSchema(domain, op, opset);
-    if (schema == nullptr && opset < 10 && std::ranges::count(kExperimentalOperators, op) != 0) {
-      fail(Status::Unsupported, "support.operator", "ONNX has withdrawn the experimental operator {}", op);
-    }
-    if (schema != nullptr) return *schema;
-    const auto& operators = schemaIndex().at(domain);
-    require(operators.contains(op), "graph.operator", "{} has no operator {}", domain, op);
-    fail(Status::Invalid, "graph.operator", "{} needs opset {} or later", op, operators.at(op).begin()->first);
-  }
-
-  void lower(onnx::NodeProto& node, Site& site) {
-    require(site.origin.opset > 0, "graph.import", "the model imports no opset of domain '{}'", site.origin.domain);
+  void lower(onnx::NodeProto& node, Site& site, const Scope& scope) {
+    require(site.origin.opset > 0, "graph.import", "the {} imports no opset of domain '{}'",
+            &scope.opsets == &opsets_ ? "model" : "function", site.origin.domain);
+    const BoundAttributes attributes = resolveAttributes(node, scope);
     site.node = lowerToPlugin(node, site.origin, plugins_, external_);
     if (site.node) return;
+    if (const Function* const function = functions_.calledBy(node)) return addCall(*function, attributes, site, scope);
+    NodeSurroundings surroundings(*this, site, scope, attributes);
+    lowerOperator(node, site, scope.draft, external_, surroundings);
+    checkOpsetOfFunction(site.origin);
+  }
 
-    const Schema& schema = schemaOf(site.origin);
-    const Lowering* const lowering = findLowering(site.origin.domain, site.origin.op);
-    require(lowering != nullptr || !schema.op.Deprecated(), "graph.operator", "ONNX removed {} in opset {}",
-            site.origin.op, schema.op.SinceVersion());
-    NodeReader reader(node, schema, external_);
-    if (lowering == nullptr)
-      fail(Status::Unsupported, "support.operator", "goldref does not evaluate {} yet", site.origin.op);
-    std::shared_ptr<const GraphNode> lowered = lowering->lower(reader);
+  void checkOpsetOfFunction(const Origin& origin) {
+    const auto ofModel = opsets_.find(origin.domain);
+    if (ofModel == opsets_.end() || ofModel->second == origin.opset) return;
+    if (findSchema(origin.domain, origin.op, ofModel->second) == findSchema(origin.domain, origin.op, origin.opset))
+      return;
+    diagnostics_.push_back(
+        {.rule = "function.opset",
+         .message = fmt::format("the operator is another version in the model's opset, {}", ofModel->second),
+         .origin = origin,
+         .tolerated = true});
+  }
 
-    for (std::size_t i = 0; i < site.inputs.size(); ++i)
-      site.inputs[i].constraint = schema.constraintOf(schema.op.inputs(), i);
-    for (std::size_t i = 0; i < site.outputs.size(); ++i)
-      site.outputs[i].constraint = schema.constraintOf(schema.op.outputs(), i);
-    for (auto& [i, value] : reader.finish()) {
-      site.inputs.resize(std::max<std::size_t>(site.inputs.size(), i + 1));
-      site.inputs[i] = {graph_.addValue()};
-      addConstant(site.inputs[i].value, std::move(value));
+  void requireRoom(const Scope& scope, int nodeCount) {
+    if (scope.depth > kMaxNesting) {
+      fail(Status::Unsupported, "limit.nesting", "subgraphs and function calls are nested more than {} deep",
+           kMaxNesting);
     }
-    site.node = std::move(lowered);
+    if (scope.attributes != nullptr && (nodesFromFunctions_ += nodeCount) > kMaxNodesFromFunctions) {
+      fail(Status::Unsupported, "limit.nodes", "the calls of functions expand to more than {} nodes",
+           kMaxNodesFromFunctions);
+    }
   }
 
-  void addDeclaration(const onnx::ValueInfoProto& proto) {
-    if (const auto found = ids_.find(proto.name()); found != ids_.end())
-      graph_.values[found->second].declared = declarationOf(proto);
-  }
+  // Adds a copy of the function's nodes. The call itself is left to pass their results on.
+  void addCall(const Function& function, const BoundAttributes& given, Site& call, const Scope& caller) {
+    if (function.isRecursive) return;  // and is reported as that
+    const onnx::FunctionProto& proto = *function.proto;
+    require(std::ssize(call.inputs) <= proto.input_size(), "node.inputs",
+            "the function has {} inputs, but the node has {}", proto.input_size(), call.inputs.size());
+    require(!call.outputs.empty() && std::ssize(call.outputs) <= proto.output_size(), "node.outputs",
+            "the function has {} outputs, but the node has {}", proto.output_size(), call.outputs.size());
+    BoundAttributes attributes;
+    Scope body{.draft = caller.draft,
+               .opsets = function.opsets,
+               .attributes = &attributes,
+               .path = pathOf(call.origin),
+               .valuePrefix = pathOf(call.origin) + "/",
+               .depth = caller.depth + 1};
+    requireRoom(body, proto.node_size());
+    attributes = bindAttributes(proto, given, body);
+    call.inputs.resize(proto.input_size());
+    for (int i = 0; i < proto.input_size(); ++i) bind(proto.input(i), call.inputs[i].value, body, call.origin);
 
-  void addOutput(const onnx::ValueInfoProto& proto) {
-    const auto found = ids_.find(proto.name());
-    require(found != ids_.end(), "graph.undefined", "output '{}' is not defined by any node, input or initializer",
-            proto.name());
-    graph_.outputs.push_back({declarationOf(proto), found->second});
-    graph_.values[found->second].declared = graph_.outputs.back().info;
+    Nodes nodes = proto.node();
+    addNodes(nodes, body);
+    for (const onnx::ValueInfoProto& info : proto.value_info()) addDeclaration(info, body);
+    call.inputs.clear();
+    for (int i = 0; i < std::ssize(call.outputs); ++i)
+      call.inputs.push_back({requireValue(proto.output(i), body, "output")});
+    call.node = std::make_shared<IdentityNode>();
   }
 
   onnx::ModelProto& model_;
   ExternalData external_;
   std::span<const Plugin> plugins_;
-  Graph graph_;
   std::vector<Diagnostic> diagnostics_;
-  std::map<std::string, int, std::less<>> opsets_;
-  std::set<std::pair<std::string, std::string>> functions_;
-  std::unordered_map<std::string, ValueId> ids_;
+  Functions functions_;
+  Opsets opsets_;
   std::unordered_map<std::string, std::size_t> inputsByName_;
+  Index nodesFromFunctions_ = 0;
 };
+// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

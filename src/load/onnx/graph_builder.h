@@ -8,7 +8,8 @@
 
 namespace goldref {
 
-// Checks what ONNX asks of a model's structure, and lowers its nodes. Takes the weights out of `model`.
+// Checks what ONNX asks of a model's structure, lowers its nodes and puts them in order. Takes the weights out of
+// `model`.
 LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, std::span<const Plugin> plugins);
 
 }  // namespace goldref

@@ -1,5 +1,7 @@
 #include "load/onnx/model_file.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <onnx/defs/parser.h>
 
 #include <limits>
@@ -11,6 +13,15 @@ namespace goldref {
 namespace {
 
 constexpr std::size_t kLargestMessage = std::numeric_limits<int>::max();
+
+// A subgraph takes three levels. This is far past the loader's limit, which has the better message.
+constexpr int kDeepestMessage = 1000;
+
+bool parse(google::protobuf::io::ZeroCopyInputStream&& bytes, onnx::ModelProto& model) {
+  google::protobuf::io::CodedInputStream stream(&bytes);
+  stream.SetRecursionLimit(kDeepestMessage);
+  return model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+}
 
 void requireSmallEnough(std::size_t size, std::string_view what) {
   if (size <= kLargestMessage) return;
@@ -29,9 +40,29 @@ void requireModel(bool parsed, const onnx::ModelProto& model, std::string_view s
        beginsAsModel ? "begins like an ONNX model, but is truncated or damaged" : "is not an ONNX model");
 }
 
+// ONNX's text parser has no limit of its own, and would run out of stack.
+void requireShallow(std::string_view text, const Path& path) {
+  int depth = 0;
+  char closer = 0;  // of the string or comment that is open
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (closer != 0) {
+      if (closer == '"' && c == '\\') ++i;
+      if (c == closer) closer = 0;
+      continue;
+    }
+    if (c == '"' || c == '#') closer = c == '#' ? '\n' : '"';
+    if (c == '(' || c == '{' || c == '<') ++depth;
+    if (c == ')' || c == '}' || (c == '>' && i > 0 && text[i - 1] != '=')) --depth;
+    if (depth > kDeepestMessage / 2)
+      fail(Status::Unsupported, "limit.nesting", "'{}' nests brackets {} deep", path.string(), depth);
+  }
+}
+
 onnx::ModelProto parseText(const Path& path) {
   std::string text = readFile(path);
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  requireShallow(text, path);
   onnx::ModelProto model;
   std::string problem;
   try {
@@ -52,7 +83,8 @@ onnx::ModelProto readOnnxModel(const ModelSource& source) {
   if (!path) {
     const std::string_view bytes = source.bytes();
     requireSmallEnough(bytes.size(), "the data");
-    requireModel(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())), model, bytes, "the data");
+    requireModel(parse(google::protobuf::io::ArrayInputStream(bytes.data(), static_cast<int>(bytes.size())), model),
+                 model, bytes, "the data");
     return model;
   }
   if (path->extension() == ".onnxtxt" || path->extension() == ".onnxtext") return parseText(*path);
@@ -66,7 +98,7 @@ onnx::ModelProto readOnnxModel(const ModelSource& source) {
   std::string start(32, '\0');
   start.resize(file.read(start.data(), std::ssize(start)).gcount());
   file.clear();
-  const bool parsed = model.ParseFromIstream(&file.seekg(0));
+  const bool parsed = parse(google::protobuf::io::IstreamInputStream(&file.seekg(0)), model);
   file.clear();
   if (onnx::TensorProto tensor;
       !model.has_graph() && tensor.ParseFromIstream(&file.seekg(0)) && tensor.has_data_type()) {

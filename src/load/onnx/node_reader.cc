@@ -64,8 +64,8 @@ Tensor tensorOf(Attribute& attribute, ExternalData& external) {
   }
 }
 
-NodeReader::NodeReader(onnx::NodeProto& node, const Schema& schema, ExternalData& external)
-    : node_(node), schema_(schema), external_(external) {
+NodeReader::NodeReader(onnx::NodeProto& node, const Schema& schema, ExternalData& external, Surroundings& surroundings)
+    : node_(node), schema_(schema), external_(external), surroundings_(surroundings) {
   const onnx::OpSchema& op = schema.op;
   checkPorts(node.input(), op.inputs(), op.min_input(), op.max_input(), "input");
   checkPorts(node.output(), op.outputs(), op.min_output(), op.max_output(), "output");
@@ -75,7 +75,7 @@ NodeReader::NodeReader(onnx::NodeProto& node, const Schema& schema, ExternalData
     const auto known = op.attributes().find(name);
     require(known != op.attributes().end(), "attribute.unknown", "the operator has no attribute '{}' in this opset",
             name);
-    require(given_.emplace(name, &attribute).second, "attribute.repeated", "attribute '{}' is given twice", name);
+    given_.emplace(name, &attribute);
     require(attribute.type() == known->second.type, "attribute.type", "attribute '{}' is {}, but must be {}", name,
             Attribute::AttributeType_Name(attribute.type()), Attribute::AttributeType_Name(known->second.type));
     require(!hasStrayValue(attribute) && attribute.ref_attr_name().empty(), "attribute.type",
@@ -120,6 +120,26 @@ std::optional<Tensor> NodeReader::tensor(const std::string& name) {
   read_.insert(name);
   const auto given = given_.find(name);
   return given != given_.end() ? std::optional(tensorOf(*given->second, external_)) : std::nullopt;
+}
+
+std::optional<ValueInfo> NodeReader::type(const std::string& name) {
+  const Attribute* const attribute = find(name);
+  if (attribute == nullptr) return std::nullopt;
+  return valueInfoOf(attribute->tp(), fmt::format("attribute '{}'", name));
+}
+
+std::shared_ptr<const Subgraph> NodeReader::subgraph(const std::string& name) {
+  read_.insert(name);
+  const auto given = given_.find(name);
+  return given != given_.end() ? surroundings_.lowerSubgraph(*given->second) : nullptr;
+}
+
+std::vector<int> NodeReader::namedValues(const std::string& name) {
+  std::vector<int> inputs;
+  if (const std::optional<Tensor> names = tensor(name)) {
+    for (const std::string& value : names->elements<std::string>()) inputs.push_back(surroundings_.inputFor(value));
+  }
+  return inputs;
 }
 
 void NodeReader::moveToInput(const std::string& name, int input) {

@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,17 +13,32 @@
 
 namespace goldref {
 
+class Subgraph;
+
+// The graph around a node. Each of its values that an attribute names becomes a further input of the node.
+class Surroundings {
+ public:
+  virtual std::shared_ptr<const Subgraph> lowerSubgraph(onnx::AttributeProto& attribute) = 0;
+
+  // The position of that further input.
+  virtual int inputFor(const std::string& valueName) = 0;
+
+ protected:
+  ~Surroundings() = default;
+};
+
 // One ONNX node, as a lowering reads it. An attribute is the node's, else the schema's default, else absent, which it
 // also is in the opsets that lack it.
 class NodeReader {
  public:
   // Checks the node's inputs, outputs and attributes against the schema.
-  NodeReader(onnx::NodeProto& node, const Schema& schema, ExternalData& external);
+  NodeReader(onnx::NodeProto& node, const Schema& schema, ExternalData& external, Surroundings& surroundings);
 
   // The opset that last changed the operator.
   [[nodiscard]] int version() const { return schema_.op.SinceVersion(); }
   [[nodiscard]] bool hasInput(int i) const { return i < node_.input_size() && !node_.input(i).empty(); }
   [[nodiscard]] bool hasOutput(int i) const { return i < node_.output_size() && !node_.output(i).empty(); }
+  [[nodiscard]] int inputCount() const { return node_.input_size(); }
   [[nodiscard]] int outputCount() const { return node_.output_size(); }
   [[nodiscard]] int attributeCount() const { return node_.attribute_size(); }
 
@@ -34,6 +50,14 @@ class NodeReader {
 
   // An attribute of any type but a graph: a single value has rank 0, and a list rank 1.
   std::optional<Tensor> tensor(const std::string& name);
+
+  std::optional<ValueInfo> type(const std::string& name);
+
+  // Null if it is absent.
+  std::shared_ptr<const Subgraph> subgraph(const std::string& name);
+
+  // For an attribute that names values of the graph: the further inputs that stand for them.
+  std::vector<int> namedValues(const std::string& name);
 
   // The meaning of a string attribute. The first is that of an absent one.
   template <class Meaning>
@@ -62,6 +86,7 @@ class NodeReader {
   onnx::NodeProto& node_;
   const Schema& schema_;
   ExternalData& external_;
+  Surroundings& surroundings_;
   std::map<std::string, onnx::AttributeProto*> given_;
   std::set<std::string> read_;
   std::map<int, Tensor> movedInputs_;

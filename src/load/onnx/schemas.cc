@@ -66,10 +66,10 @@ Schema::Schema(onnx::OpSchema described) : op(std::move(described)) {
       if (!isNew) continue;
       for (const onnx::DataType type : port.GetTypes()) {
         const ValueInfo info = valueInfoOf(onnx::Utils::DataTypeUtils::ToTypeProto(type), op.Name());
-        constraint.allowed.push_back({info.dtype, info.containers});
+        constraint.allowed.push_back({info.dtype, info.containers, info.keyType});
       }
       std::ranges::sort(constraint.allowed, {},
-                        [](const ValueType& type) { return std::tie(type.containers, type.dtype); });
+                        [](const ValueType& type) { return std::tie(type.containers, type.keyType, type.dtype); });
     }
   }
 }
@@ -120,6 +120,7 @@ ValueInfo valueInfoOf(const onnx::TypeProto& type, std::string_view owner) {
       inner = &inner->optional_type().elem_type();
     } else if (inner->has_map_type()) {
       info.containers.push_back(Container::Map);
+      info.keyType = dtypeOfOnnx(inner->map_type().key_type(), owner);
       inner = &inner->map_type().value_type();
     } else if (inner->has_sparse_tensor_type()) {
       info.containers.push_back(Container::Sparse);

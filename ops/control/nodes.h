@@ -1,0 +1,59 @@
+// Operators that run subgraphs. After a node's own inputs come the outer values that its subgraphs read.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "goldref/tensor.h"
+#include "graph/node.h"
+
+namespace goldref {
+
+class Subgraph;
+
+struct IfNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> thenBranch;
+  std::shared_ptr<const Subgraph> elseBranch;
+  bool wantsEqualShapes = false;
+};
+
+// Inputs: perhaps a trip count, perhaps a condition, the states. Outputs: the last states, then the scan outputs.
+struct LoopNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> body;
+  int stateCount = 0;
+};
+
+// Inputs: the states, then the scan inputs. Outputs: the last states, then the scan outputs. A batched one first has
+// an optional input of lengths, and a batch axis in front of all that it reads and writes.
+struct ScanNode : GraphNode {
+  struct Traversal {
+    Index axis = 0;  // not counting a batch axis
+    bool isReversed = false;
+  };
+
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> body;
+  int stateCount = 0;
+  std::vector<Traversal> scanInputs;
+  std::vector<Traversal> scanOutputs;
+  bool isBatched = false;
+};
+
+struct SequenceMapNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> body;
+  int argumentCount = 0;
+};
+
+}  // namespace goldref

@@ -1,0 +1,68 @@
+#include "graph/execution.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/types.h"
+
+namespace goldref {
+
+Value Execution::take(ValueId id, bool isLastUse) {
+  Cell& cell = cells_[id];
+  const Value& value = (*this)[id];
+  if (isLastUse && cell.keepers == 0 && &value == &cell.own) return std::exchange(cell.own, {});
+  return value;
+}
+
+Value Execution::collect(ValueId id) {
+  --cells_[id].keepers;
+  return take(id, true);
+}
+
+void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& unpredictable) {
+  inputs_.clear();
+  for (const Port& port : site.inputs) inputs_.push_back(port.value == kLeftOut ? nullptr : &(*this)[port.value]);
+  outputs_.assign(site.outputs.size(), {});
+  const auto takeInput = [&](int i) {
+    const ValueId id = site.inputs[i].value;
+    return take(id, std::ranges::count(step.release, id) == 1 && std::ranges::count(inputs_, inputs_[i]) == 1);
+  };
+  try {
+    for (Diagnostic& finding : step.kernel.op
+                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput)
+                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput)) {
+      if (finding.origin.op.empty()) finding.origin = site.origin;
+      unpredictable.push_back(std::move(finding));
+    }
+  } catch (const Error& error) {
+    std::vector<Diagnostic> faults;
+    record(error, site.origin, faults);
+    throw Error(std::move(faults));
+  }
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (site.outputs[i].value != kLeftOut) set(site.outputs[i].value, std::move(outputs_[i]));
+  }
+}
+
+void Execution::release(const Plan::Step& step) {
+  for (const ValueId id : step.release) {
+    if (cells_[id].keepers == 0) set(id, {});
+  }
+}
+
+Kernel Execution::checkedWithData(const Site& site) const {
+  std::vector<TensorInfo> infos(inputs_.size());
+  std::vector<const TensorInfo*> inputs(inputs_.size());
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (inputs_[i] == nullptr) continue;
+    infos[i] = infoOf(*inputs_[i], plan_.infos[site.inputs[i].value]);
+    infos[i].constant = *inputs_[i];
+    inputs[i] = &infos[i];
+  }
+  SymbolTable symbols;
+  Kernel kernel = checkSite(graph_, site, inputs, symbols).kernel;
+  if (!kernel.op) fail(Status::Unsupported, "support.dtype", "goldref does not evaluate this operator on these inputs");
+  return kernel;
+}
+
+}  // namespace goldref

@@ -1,0 +1,41 @@
+// The functions that a model defines, and the attributes that their calls pass on.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "load/onnx/scope.h"
+
+namespace goldref {
+
+struct Function {
+  const onnx::FunctionProto* proto;
+  Opsets opsets;
+  bool isRecursive = false;  // or calls one that is
+};
+
+class Functions {
+ public:
+  Functions(const onnx::ModelProto& model, std::vector<Diagnostic>& diagnostics);
+
+  // Null if the node calls none of them.
+  [[nodiscard]] const Function* calledBy(const onnx::NodeProto& node) const;
+
+ private:
+  using Id = std::tuple<std::string, std::string, std::string>;  // domain, name, overload
+
+  void findRecursion(std::vector<Diagnostic>& diagnostics);
+
+  std::map<Id, Function> functions_;
+};
+
+// Replaces each reference to an attribute of the enclosing function with its value, or drops it if there is none.
+// Returns all the attributes that the node then has.
+BoundAttributes resolveAttributes(onnx::NodeProto& node, const Scope& scope);
+
+// The function's attributes for one call. `body` is the scope of its nodes.
+BoundAttributes bindAttributes(const onnx::FunctionProto& function, const BoundAttributes& given, const Scope& body);
+
+}  // namespace goldref

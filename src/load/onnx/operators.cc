@@ -1,0 +1,68 @@
+#include "load/onnx/operators.h"
+
+#include <algorithm>
+#include <array>
+
+#include "load/onnx/lowerings.h"
+
+namespace goldref {
+namespace {
+
+// Part of the first opsets, until ONNX withdrew them along with their schemas.
+constexpr std::array kExperimentalOperators{"ATen",
+                                            "Affine",
+                                            "ConstantFill",
+                                            "Crop",
+                                            "DynamicSlice",
+                                            "GRUUnit",
+                                            "GivenTensorFill",
+                                            "ImageScaler",
+                                            "ParametricSoftplus",
+                                            "Scale",
+                                            "ScaledTanh"};
+
+const Schema& schemaOf(const Origin& origin) {
+  const auto& [name, op, domain, opset, path] = origin;
+  const std::optional<int> newest = newestOpset(domain);
+  if (!newest)
+    fail(Status::Unsupported, "support.custom",
+         "operator {} is of the custom domain '{}'; a plugin can provide it (--plugin)", op, domain);
+  if (opset > *newest)
+    fail(Status::Unsupported, "support.opset", "the newest opset of {} that goldref knows is {}", domain, *newest);
+
+  const Schema* const schema = findSchema(domain, op, opset);
+  if (schema == nullptr && opset < 10 && std::ranges::count(kExperimentalOperators, op) != 0) {
+    fail(Status::Unsupported, "support.operator", "ONNX has withdrawn the experimental operator {}", op);
+  }
+  if (schema != nullptr) return *schema;
+  const auto& operators = schemaIndex().at(domain);
+  require(operators.contains(op), "graph.operator", "{} has no operator {}", domain, op);
+  fail(Status::Invalid, "graph.operator", "{} needs opset {} or later", op, operators.at(op).begin()->first);
+}
+
+}  // namespace
+
+void lowerOperator(onnx::NodeProto& node, Site& site, Draft& draft, ExternalData& external,
+                   Surroundings& surroundings) {
+  const Schema& schema = schemaOf(site.origin);
+  const Lowering* const lowering = findLowering(site.origin.domain, site.origin.op);
+  require(lowering != nullptr || !schema.op.Deprecated(), "graph.operator", "ONNX removed {} in opset {}",
+          site.origin.op, schema.op.SinceVersion());
+  NodeReader reader(node, schema, external, surroundings);
+  if (lowering == nullptr)
+    fail(Status::Unsupported, "support.operator", "goldref does not evaluate {} yet", site.origin.op);
+  for (std::size_t i = 0; i < site.inputs.size(); ++i)
+    site.inputs[i].constraint = schema.constraintOf(schema.op.inputs(), i);
+  for (std::size_t i = 0; i < site.outputs.size(); ++i)
+    site.outputs[i].constraint = schema.constraintOf(schema.op.outputs(), i);
+
+  std::shared_ptr<const GraphNode> lowered = lowering->lower(reader);
+  for (auto& [i, value] : reader.finish()) {
+    site.inputs.resize(std::max<std::size_t>(site.inputs.size(), i + 1));
+    site.inputs[i] = {draft.graph.addValue()};
+    draft.addConstant(site.inputs[i].value, std::move(value));
+  }
+  site.node = std::move(lowered);
+}
+
+}  // namespace goldref
