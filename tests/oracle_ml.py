@@ -9,8 +9,9 @@ import math
 
 import gmpy2
 import numpy as np
-import oracle
 from gmpy2 import mpfr, mpq
+
+import oracle
 
 NAN, INF = math.nan, math.inf
 F32 = np.dtype(np.float32)

@@ -11,16 +11,22 @@ import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
+from recipes.draw import dtype_of
+
 
 def run_onnxruntime(model, feeds):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    outputs = onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False).run(None, feeds)
-    if isinstance(outputs[0], onnxruntime.capi.onnxruntime_pybind11_state.SparseTensor):
-        raise NotImplementedError("a sparse Constant stays sparse")
-    return outputs
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
+    types = [output.type for output in session.get_outputs()]
+    if any("float4" in name for name in types) or any(
+        a.HasField("sparse_tensor") for a in model.graph.node[0].attribute
+    ):
+        raise NotImplementedError("the result would not be a NumPy array of that type")
+    outputs = zip(session.run(None, feeds), types, strict=True)
+    return [y.view(dtype_of(name)) if name.startswith("tensor(float8") else y for y, name in outputs]
 
 
 def run_reference(model, feeds):

@@ -6,9 +6,10 @@ the case belongs in tests/disagreements.py.
 
 import warnings
 
-import goldref
 import numpy as np
 import pytest
+
+import goldref
 from disagreements import UNCOMPARED, is_settled
 from peers import PEERS, Peers
 from recipes import OPERATORS, draw_case

@@ -3,13 +3,15 @@
 import itertools
 import math
 
-import goldref
 import numpy as np
-import oracle
 import pytest
 from onnx import numpy_helper
+
+import goldref
+import oracle
 from oracle_ml import F32, INF, NAN, PREDICTORS, TRANSFORMS, labels_of, probit
 from recipes import OPERATORS, draw_case
+from recipes.draw import type_proto
 from support import assert_refused, assert_same_bits, check_bits, ints, node_model, on_every_target, run
 
 ML = {"domain": "ai.onnx.ml", "opset": 4}
@@ -77,6 +79,44 @@ def test_selecting_and_joining_features():
     joined = ml("FeatureVectorizer", ints(1, 2, 3), ints([2**60 + 2**36 + 1]), inputdimensions=[2, 2])
     assert joined.tolist() == [[1, 2, 2**60 + 2**37, 0]]
     assert ml("FeatureVectorizer", f32(1, 2), f32(3)).tolist() == [[1, 2, 3]]
+
+
+def run_on_map(op, type_name, entries, **attributes):
+    model, _ = node_model(op, [f32(0)], **ML | attributes)
+    model.graph.input[0].type.CopyFrom(type_proto(type_name))
+    return goldref.Session(model).run(None, {"x0": entries})[0].tolist()
+
+
+def test_maps_become_tensors():
+    assert run_on_map("CastMap", "map(int64, float)", {5: 0.1, -(2**63): 2.0}, cast_to="TO_STRING") == ["2", "0.1"]
+    assert run_on_map("CastMap", "map(int64, float)", {}) == []
+    sparse = {"map_form": "SPARSE", "max_map": 3, "cast_to": "TO_INT64"}
+    assert run_on_map("CastMap", "map(int64, string)", {2: "7", 0: "-1"}, **sparse) == [-1, 0, 7]
+    with pytest.warns(goldref.UnpredictableWarning, match="cast.range"):
+        assert run_on_map("CastMap", "map(int64, float)", {1: NAN}, **sparse) == [0, 0, 0]
+    vocabulary = {"string_vocabulary": ["a", "c", "b", "z"]}
+    assert run_on_map("DictVectorizer", "map(string, int64)", {"c": 8, "a": 4}, **vocabulary) == [[4, 8, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "op", "attributes"),
+    [
+        ("attribute.value", "CastMap", {"map_form": "SPARSE", "max_map": -1}),
+        ("ml.key-type", "DictVectorizer", {"string_vocabulary": ["a"]}),
+        ("ml.unknown-key", "CastMap", {"map_form": "SPARSE", "max_map": 2}),
+        ("ml.unknown-key", "DictVectorizer", {"int64_vocabulary": [1]}),
+    ],
+)
+def test_map_rule(rule, op, attributes):
+    with pytest.raises(goldref.InvalidError) as caught:
+        run_on_map(op, "map(int64, float)", {2: 1.0}, **attributes)
+    assert (caught.value.rule, caught.value.node) == (rule, "culprit")
+
+
+def test_rows_become_maps():
+    assert ml("ZipMap", f32([1, 2], [3, 4]), classlabels_strings=["b", "a"]) == [{"b": 1, "a": 2}, {"b": 3, "a": 4}]
+    assert ml("ZipMap", f32(1), classlabels_int64s=[-5]) == [{-5: 1}]
+    assert ml("ZipMap", np.zeros((0, 1), F32), classlabels_int64s=[0]) == []
 
 
 def test_comparisons_are_exact():
@@ -305,6 +345,7 @@ SVC |= {"rho": [0.0], "outputs": 2}
         ("ml.features", "Imputer", [X], {"imputed_value_floats": [1.0] * 3}),
         ("ml.features", "LinearRegressor", [X], {"coefficients": [1.0] * 3}),
         ("ml.features", "SVMClassifier", [X], SVC | {"support_vectors": [1.0] * 2}),
+        ("ml.features", "ZipMap", [X], {"classlabels_int64s": [1]}),
         ("ml.imputed", "Imputer", [X], {"imputed_value_int64s": [1]}),
         ("ml.imputed", "Imputer", [np.int32([1])], {"imputed_value_int64s": [2**31]}),
         ("ml.key-type", "LabelEncoder", [X], {"keys_int64s": [1], "values_int64s": [1]}),
@@ -321,6 +362,7 @@ SVC |= {"rho": [0.0], "outputs": 2}
         ("ml.length", "TreeEnsembleRegressor", [X], stump(n_targets=1, base_values=[0.0] * 2)),
         ("ml.rank", "Normalizer", [X[None]], {}),
         ("ml.rank", "TreeEnsemble", [X[0]], ensemble([1])),
+        ("ml.repeated-key", "ZipMap", [X], {"classlabels_int64s": [1, 1]}),
         ("ml.unknown-key", "OneHotEncoder", [X], {"cats_int64s": [1], "zeros": 0}),
         ("tree.cycle", "TreeEnsemble", [X], ensemble([1], nodes_trueleafs=[0])),
         ("tree.cycle", "TreeEnsembleRegressor", [X], stump(nodes_truenodeids=[0, 0, 0])),

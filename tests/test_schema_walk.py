@@ -2,10 +2,11 @@
 
 import re
 
-import goldref
 import numpy as np
 import onnx
 import pytest
+
+import goldref
 from disagreements import is_settled
 from recipes import OPERATORS, RECIPES, draw_case, type_of
 

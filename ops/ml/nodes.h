@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "goldref/tensor.h"
 #include "graph/node.h"
@@ -82,6 +83,31 @@ struct NormalizerNode : GraphNode {
   [[nodiscard]] const NodeTable& table() const override;
 
   Norm norm = Norm::Max;
+};
+
+struct CastMapNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  DType to = DType::Float32;
+  std::optional<Index> length;  // with it the keys are positions, and without it they only give an order
+};
+
+struct DictVectorizerNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const KeyIndex> vocabulary;
+};
+
+// Makes a map of each row.
+struct ZipMapNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  void setKeys(Tensor distinct);
+
+  Tensor keys;
 };
 
 enum class Transform : std::uint8_t { None, Softmax, Logistic, SoftmaxZero, Probit };

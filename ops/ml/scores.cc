@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/step.h"
 #include "numeric/convert.h"
 #include "numeric/product.h"
 #include "numeric/rounding.h"
@@ -96,14 +97,19 @@ Tensor linearScores(const Workers& workers, const Tensor& x, const Tensor& weigh
   return y;
 }
 
-Tensor applied(const Workers& workers, const GraphNode& node, const Tensor& x) {
+Tensor applied(const Workers& workers, const GraphNode& node, const Tensor& x, DType dtype,
+               std::vector<Diagnostic>& unpredictable) {
+  const Kernel kernel{.op = node.table().find(x.rank(), x.dtype())->instantiate(node),
+                      .slots = {{true, dtype, x.shape()}}};
   const Value input = x;
-  const std::array inputs{&input};
-  const std::array slots{OutputSlot{true, x.dtype(), x.shape()}};
-  std::array<Value, 1> outputs;
-  Operands io(inputs, slots, outputs, workers);
-  node.table().find(x.rank(), x.dtype())->instantiate(node)->eval(io);
-  return outputs[0].tensor();
+  Value output;
+  std::ranges::move(kernel.evaluate(std::array{&input}, {&output, 1}, workers), std::back_inserter(unpredictable));
+  return output.tensor();
+}
+
+Tensor applied(const Workers& workers, const GraphNode& node, const Tensor& x) {
+  std::vector<Diagnostic> none;
+  return applied(workers, node, x, x.dtype(), none);
 }
 
 Tensor withFirstClass(const Tensor& scores, float total) {

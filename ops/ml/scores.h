@@ -20,7 +20,9 @@ void requireWeightRows(const Tensor& weights, std::string_view name, Index count
 Tensor linearScores(const Workers& workers, const Tensor& x, const Tensor& weights, Index columns, const Source& biases,
                     double factor = 1);
 
-// Evaluates a node whose output has the type and shape of its one input.
+// Evaluates a node whose output has the shape of its one input, and in the second form its type too.
+Tensor applied(const Workers& workers, const GraphNode& node, const Tensor& x, DType dtype,
+               std::vector<Diagnostic>& unpredictable);
 Tensor applied(const Workers& workers, const GraphNode& node, const Tensor& x);
 
 // Makes each float32 score s of a second class the pair (total - s, s).

@@ -75,6 +75,21 @@ void readNormalizer(NodeReader& r, NormalizerNode& node) {
   node.norm = r.choice<NormalizerNode::Norm>("norm", {{"MAX", Max}, {"L1", L1}, {"L2", L2}});
 }
 
+void readCastMap(NodeReader& r, CastMapNode& node) {
+  node.to = r.choice<DType>("cast_to",
+                            {{"TO_FLOAT", DType::Float32}, {"TO_STRING", DType::String}, {"TO_INT64", DType::Int64}});
+  node.length = r.integer("max_map");
+  if (r.choice<bool>("map_form", {{"DENSE", true}, {"SPARSE", false}})) node.length.reset();
+}
+
+void readDictVectorizer(NodeReader& r, DictVectorizerNode& node) {
+  node.vocabulary = std::make_shared<KeyIndex>(readExactlyOne(r, {"int64_vocabulary", "string_vocabulary"}));
+}
+
+void readZipMap(NodeReader& r, ZipMapNode& node) {
+  node.setKeys(readExactlyOne(r, {"classlabels_int64s", "classlabels_strings"}));
+}
+
 void readLinearRegressor(NodeReader& r, LinearModelNode& node) {
   node.transform = readTransform(r);
   node.targets = r.integer("targets").value_or(1);
@@ -124,7 +139,9 @@ std::vector<Lowering> mlLowerings() {
   return {
       row<FeatureExtractorNode>("ArrayFeatureExtractor", kMlDomain),
       row<BinarizerNode, readBinarizer>("Binarizer", kMlDomain),
+      row<CastMapNode, readCastMap>("CastMap", kMlDomain),
       row<LookupNode, readCategoryMapper>("CategoryMapper", kMlDomain),
+      row<DictVectorizerNode, readDictVectorizer>("DictVectorizer", kMlDomain),
       row<FeatureVectorizerNode, readFeatureVectorizer>("FeatureVectorizer", kMlDomain),
       row<ImputerNode, readImputer>("Imputer", kMlDomain),
       row<LookupNode, readLabelEncoder>("LabelEncoder", kMlDomain),
@@ -135,6 +152,7 @@ std::vector<Lowering> mlLowerings() {
       row<SvmNode, readSvmClassifier>("SVMClassifier", kMlDomain),
       row<SvmNode, readSvmRegressor>("SVMRegressor", kMlDomain),
       row<ScalerNode, readScaler>("Scaler", kMlDomain),
+      row<ZipMapNode, readZipMap>("ZipMap", kMlDomain),
   };
 }
 
