@@ -39,7 +39,7 @@ def test_a_bias_beside_tiny_products(tiers):
 
 
 def test_three_scales_need_mpfr(tiers):
-    terms = f32(2.0**100, 1, 2.0**-24, 2.0**-100, -(2.0**100))
+    terms = f32(2.0**120, 2.0**60, 1, 2.0**-24, 2.0**-100, -(2.0**120), -(2.0**60))
     assert_same_bits(run("ReduceSum", terms), f32(1 + 2.0**-23))
     assert (tiers()["mpfr"], tiers()["long_mpfr"]) == (1, 0)
 

@@ -152,6 +152,13 @@ def test_mean(dtype, random):
             check_bits(oracle.elementwise(lambda *row: oracle.mean(row), *terms), "Mean", *terms)
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_ties_of_a_float64_mean_stay_out_of_mpfr(count, tiers, random):
+    terms = random.standard_normal((count, 300))
+    check_bits(oracle.elementwise(lambda *row: oracle.mean(row), *terms), "Mean", *terms)
+    assert tiers()["mpfr"] == 0
+
+
 @each_float
 @pytest.mark.parametrize("fmod", [0, 1])
 def test_float_mod(fmod, dtype, random):

@@ -12,9 +12,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace goldref::simd::HWY_NAMESPACE {
 
-// Above kSmall, a product's rounding error is itself a double. Underflow costs a few times 2^-1074 per operation,
-// which kUnderflow covers.
-inline constexpr double kSmall = 0x1p-900;
+// Underflow costs a few times 2^-1074 per operation, which this covers.
 inline constexpr double kUnderflow = 0x1p-1020;
 
 template <int Limbs>

@@ -12,6 +12,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace goldref::simd::HWY_NAMESPACE {
 
+// Above this, a product's rounding error is itself a double.
+inline constexpr double kSmall = 0x1p-900;
+
 // high + low, where |low| <= u |high|. With one limb, low is zero and never read.
 template <int Limbs>
 struct Number {
@@ -120,7 +123,18 @@ HWY_INLINE Ball<Limbs> refined(V first, Number<Limbs> a, Ball<Limbs> back, V slo
 template <int Limbs>
 HWY_INLINE Ball<Limbs> roundedQuotient(Number<Limbs> a, Number<Limbs> b) {
   const V first = a.high / b.high;
-  return refined(first, a, roundedProduct({first}, b), b.high);
+  const Ball<Limbs> back = roundedProduct({first}, b);
+  Ball<Limbs> quotient = refined(first, a, back, b.high);
+  if constexpr (Limbs == 2) {
+    // A quotient that is a tie of float64 needs both limbs. It is exact if the second multiplies out to the residual.
+    const Ball<2> residual = roundedSum(a, -back.mid);
+    const V second = residual.mid.high / b.high;
+    const Number<2> rest = exactProduct(second, b.high);
+    const V dropped = hn::Abs(b.low) + hn::Abs(rest.low) + hn::Abs(residual.mid.low) + residual.radius + back.radius;
+    const Mask exact = (rest.high == residual.mid.high) & isZero(dropped) & (hn::Abs(rest.high) > splat(kSmall));
+    quotient.radius = hn::IfThenZeroElse(exact, quotient.radius);
+  }
+  return quotient;
 }
 
 template <int Limbs>
