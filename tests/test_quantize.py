@@ -57,7 +57,7 @@ def quantize(x, scale, zero_point, dtype, precision):
         if precision not in FLOATS:
             quotient = oracle.over(value, divisor)
         info = ml_dtypes.iinfo(dtype)
-        return min(max(int(round(min(max(quotient, -(2**20)), 2**20))) + offset, info.min), info.max)
+        return min(max(round(min(max(quotient, -(2**20)), 2**20)) + offset, info.min), info.max)
 
     inputs = map(oracle.floats, (x, scale, -0.0 if zero_point is None else zero_point))
     return np.vectorize(lambda *values: one(*map(float, values)), otypes=[float])(*inputs).astype(dtype)

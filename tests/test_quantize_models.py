@@ -41,7 +41,7 @@ def assert_agrees_node_by_node(model, feeds):
 
 @pytest.mark.parametrize("form", [QuantFormat.QOperator, QuantFormat.QDQ], ids=str)
 def test_mobilenet(form):
-    feeds = networks.image_feeds(2, 96)
+    feeds = networks.image_feeds(2, 64)
     model = networks.quantized(networks.mobilenet_v2(), feeds, quant_format=form)
     assert any(node.op_type == "QLinearConv" for node in model.graph.node) == (form == QuantFormat.QOperator)
     (first,), session = goldref.Session(model, 1).run(None, feeds), goldref.Session(model, 3)

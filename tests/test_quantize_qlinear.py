@@ -80,6 +80,18 @@ def test_functions_round_once(random, dtype, kind):
     check(requantized(np.array([1 / (1 + mpq(power)) for power in powers]), *y), kind, "QLinearSigmoid", *x, *y)
 
 
+@pytest.mark.parametrize("exponents", [(-1, -1), (-8, 6), (6, -8), (-9, 7), (-20, -1), (0, -3)])
+def test_every_pair_of_codes_under_powers_of_two(exponents):
+    a, b, zero = np.arange(256, dtype=np.uint8)[:, None], np.arange(256, dtype=np.uint8), np.uint8(127)
+    of_a, of_b, of_y = ((np.float32(0.3 * 2.0**exponent), zero) for exponent in (*exponents, 0))
+    left, right = (a - 127.0) * 2.0 ** exponents[0], (b - 127.0) * 2.0 ** exponents[1]
+    check_bits(
+        np.uint8((np.rint(left + right) + 127).clip(0, 255)), "QLinearAdd", a, *of_a, b, *of_b, *of_y, **MICROSOFT
+    )
+    expected = np.uint8((np.rint(left * (b - 127.0)) + 127).clip(0, 255))
+    check_bits(expected, "QLinearMul", a, *of_a, b, ONE, zero, *of_y, **MICROSOFT)
+
+
 def test_zero_points_and_alpha_have_defaults():
     x = np.int8([-100, 100])
     assert run("QLinearLeakyRelu", x, ONE, None, ONE, **MICROSOFT).tolist() == [-1, 100]
@@ -149,7 +161,7 @@ def test_pools_round_once(random, dtype, kind, channels_last):
                 terms, [(0, 0), (0, 0), *zip(pads[:rank], pads[rank:], strict=True)], constant_values=padding
             )
             windows = np.lib.stride_tricks.sliding_window_view(padded, kernel, spatial)
-            return windows[:, :, *(slice(None, None, step) for step in strides)].sum(tuple(range(-rank, 0)))
+            return windows[tuple(slice(None, None, step) for step in [1, 1, *strides])].sum(tuple(range(-rank, 0)))
 
         means = exact(sums(x.astype(int) - of_x[1], 0)) * exact(of_x[0]) / exact(sums(np.ones(x.shape), counts_padding))
         attributes = {"kernel_shape": kernel, "strides": strides, "pads": pads, "count_include_pad": counts_padding}

@@ -1,6 +1,7 @@
 // Elementwise operators and data movement between 8-bit codes. The real result is divided by the output's scale last.
 // It is exact at a high enough precision, or else the irrational sigmoid of a number other than 0, so the last tier
 // ends.
+#include <cmath>
 #include <numeric>
 
 #include "numeric/convert.h"
@@ -78,16 +79,31 @@ void moveCodes(const QLinearNode& node, Operands& io, FunctionRef<Tensor(std::sp
   mapCodes(node, io, std::identity(), arrange);
 }
 
+// With such factors, a sum or a product of codes fits a float32. Its many ties then need no second look. A quotient of
+// scales that is no power of two is at least 2^-48 of its size away from one, so its double is none either.
+bool isSmallPowerOfTwo(double factor) {
+  int exponent = 0;
+  return std::abs(std::frexp(factor, &exponent)) == 0.5 && std::abs(exponent) < 8;
+}
+
+simd::CodePair estimatorOf(const Quantization& a, const Quantization& b, const Quantization& y, bool multiplies) {
+  const double ofA = a.scale / y.scale;
+  const double ofB = b.scale / y.scale;
+  const double ofProduct = a.scale * b.scale / y.scale;
+  return {.aZeroPoint = static_cast<float>(a.zeroPoint),
+          .bZeroPoint = static_cast<float>(b.zeroPoint),
+          .aFactor = multiplies ? 0 : simd::estimateOf(ofA),
+          .bFactor = multiplies ? 0 : simd::estimateOf(ofB),
+          .productFactor = multiplies ? simd::estimateOf(ofProduct) : 0,
+          .zeroPoint = static_cast<float>(y.zeroPoint),
+          .isExact = multiplies ? isSmallPowerOfTwo(ofProduct) : isSmallPowerOfTwo(ofA) && isSmallPowerOfTwo(ofB)};
+}
+
 void combineCodes(const QLinearNode& node, Operands& io, bool multiplies) {
   const Quantization a = quantizationOf(io, node.operands[0]);
   const Quantization b = quantizationOf(io, node.operands[1]);
   const Quantization y = quantizationOf(io, node.y);
-  const simd::CodePair how{.aZeroPoint = static_cast<float>(a.zeroPoint),
-                           .bZeroPoint = static_cast<float>(b.zeroPoint),
-                           .aFactor = multiplies ? 0 : simd::estimateOf(a.scale / y.scale),
-                           .bFactor = multiplies ? 0 : simd::estimateOf(b.scale / y.scale),
-                           .productFactor = multiplies ? simd::estimateOf(a.scale * b.scale / y.scale) : 0,
-                           .zeroPoint = static_cast<float>(y.zeroPoint)};
+  const simd::CodePair how = estimatorOf(a, b, y, multiplies);
   const simd::CodeKernels& kernels = simd::codeKernels();
   const Sink whole = Sink::of(io.output(0));
   QuantizedOutput output(whole);

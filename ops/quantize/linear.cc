@@ -29,6 +29,7 @@ class Granularity {
     if (scale.size() == 1 || !node.axis) return;
     const int axis = wrapAxis(*node.axis, static_cast<int>(x.size()));
     split_ = splitAround(x, axis, axis + 1);
+    if (blockSize_ > 0) blocks_ = ceilDivide(split_.length, blockSize_);
   }
 
   // The parameters of a chunk of x, which are uniform or consecutive.
@@ -58,16 +59,18 @@ class Granularity {
 
   [[nodiscard]] Stretch stretchAt(Index element) const {
     const auto [outer, length, inner] = split_;
-    const Index within = element % inner;
-    const Index along = element / inner % length;
+    const Index slice = inner == 1 ? element : element / inner;
+    const Index within = element - slice * inner;
+    const Index along = slice % length;
     if (blockSize_ == 0) return inner == 1 ? Stretch{along, 1, length - along} : Stretch{along, 0, inner - within};
-    const Index block = element / inner / length * ceilDivide(length, blockSize_) + along / blockSize_;
+    const Index block = slice / length * blocks_ + along / blockSize_;
     if (inner > 1) return {block * inner + within, 1, inner - within};
     return {block, 0, std::min(blockSize_ - along % blockSize_, length - along)};
   }
 
   AxisSplit split_{1, 1, 1};
   Index blockSize_;
+  Index blocks_ = 1;  // along the axis
 };
 
 void checkGranularity(const LinearQuantizerNode& node, const Validation& v, std::string_view owner) {
@@ -99,21 +102,23 @@ void forEachChunk(const Workers& workers, Index count, FunctionRef<void(Range)> 
   });
 }
 
+void convertConsecutive(const Source& source, const Sink& out) {
+  if (out.dtype == DType::Float32 && kShortIntegerTypes.contains(source.dtype))
+    return simd::codeKernels().toSingles(source, out.count, static_cast<float*>(out.data));
+  convert(source, out);
+}
+
 // Consecutive numbers, rounded into `dtype` unless they have it.
 Source inType(DType dtype, const Source& source, Index count, Buffer& buffer) {
   if (source.dtype == dtype) return source;
-  if (dtype == DType::Float32 && kShortIntegerTypes.contains(source.dtype)) {
-    simd::codeKernels().toSingles(source, count, &Sink{dtype, buffer.data()}.at<float>(0));
-  } else {
-    convert(source, {dtype, buffer.data(), count});
-  }
+  convertConsecutive(source, {dtype, buffer.data(), count});
   return {dtype, buffer.data()};
 }
 
 Tensor inType(DType dtype, const Tensor& tensor) {
   if (tensor.dtype() == dtype) return tensor;
   Tensor converted(dtype, tensor.shape());
-  convert(Source::of(tensor), Sink::of(converted));
+  convertConsecutive(Source::of(tensor), Sink::of(converted));
   return converted;
 }
 

@@ -9,6 +9,7 @@ namespace goldref {
 namespace {
 
 constexpr std::array kSwapLastTwo{0, 2, 1};
+constexpr Index kCodesPerInt = Index{1} << 23U;  // whose sum cannot overflow
 
 // A tensor as [batch, channels, positions].
 Tensor planesOf(const Workers& workers, const Tensor& x, ChannelAxis layout) {
@@ -88,8 +89,11 @@ void globalAveragePool(const QLinearGlobalAveragePoolNode& node, Operands& io) {
     std::vector<Index> sums(part.count);
     visitDType<kByteCodeTypes>(planes.dtype(), [&]<DType T>(DTypeTag<T>) {
       for (Index i = 0; i < part.count; ++i) {
-        const std::span codes = planes.elements<Storage<T>>().subspan((part.begin + i) * size, size);
-        sums[i] = std::accumulate(codes.begin(), codes.end(), -size * static_cast<Index>(x.zeroPoint));
+        sums[i] = -size * static_cast<Index>(x.zeroPoint);
+        for (const Range some : chunksOf({(part.begin + i) * size, size}, kCodesPerInt)) {
+          const std::span codes = planes.elements<Storage<T>>().subspan(some.begin, some.count);
+          sums[i] += std::accumulate(codes.begin(), codes.end(), 0);
+        }
       }
     });
     storeMeans(sums, {DType::Int64, &size, 0}, x.scale, quantizationOf(io, node.y), part.begin, output);

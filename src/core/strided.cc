@@ -80,6 +80,14 @@ void copyRun(const E* source, Index sourceStep, E* target, Index targetStep, Ind
   }
 }
 
+// Rows that are consecutive, but apart and so short that a step of the walk would cost more than copying one.
+bool hasShortRows(const Shape& shape, const Layout& from, const Layout& to) {
+  if (shape.size() < 2) return false;
+  const std::size_t last = shape.size() - 1;
+  return shape[last] > 1 && shape[last] <= 256 && from.strides[last] == 1 && to.strides[last] == 1 &&
+         (from.strides[last - 1] != shape[last] || to.strides[last - 1] != shape[last]);
+}
+
 }  // namespace
 
 void forEachRun(const Workers& workers, const Shape& shape, std::span<const Layout> layouts, double cyclesPerElement,
@@ -93,6 +101,14 @@ void copyStrided(const Workers& workers, const Shape& shape, const Tensor& sourc
   visitWidth(source.dtype(), [&]<class E>(std::type_identity<E>) {
     const E* const read = source.elements<E>().data();
     E* const write = target.elements<E>().data();
+    if (hasShortRows(shape, from, to)) {
+      const Index length = shape.back();
+      const double cycles = 0.5 * static_cast<double>(length);
+      return forEachRun(workers, {shape.begin(), shape.end() - 1}, std::array{from, to}, cycles, [&](const Run& rows) {
+        for (Index i = 0; i < rows.count; ++i)
+          std::copy_n(read + rows.offsets[0] + i * rows.steps[0], length, write + rows.offsets[1] + i * rows.steps[1]);
+      });
+    }
     forEachRun(workers, shape, std::array{from, to}, 0.5, [&](const Run& run) {
       copyRun(read + run.offsets[0], run.steps[0], write + run.offsets[1], run.steps[1], run.count);
     });

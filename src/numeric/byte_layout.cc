@@ -6,8 +6,8 @@ using simd::kGroupColumns;
 
 ByteLayout::ByteLayout(const Product& product, Index blockColumns)
     : columns_(product.b.columns), blockColumns_(blockColumns) {
-  findWindows();
   if (product.a.rows.size() == 1 && product.b.rows.size() > 1) findRuns(product);
+  if (runs_.empty()) findWindows();
 }
 
 void ByteLayout::findWindows() {

@@ -13,7 +13,7 @@ class ByteLayout {
   // Columns will be asked for in blocks of `blockColumns`.
   ByteLayout(const Product& product, Index blockColumns);
 
-  // Null if a row is shorter than a window.
+  // Null if a row is shorter than a window, or if there are runs.
   [[nodiscard]] const simd::ByteWindow* windowsFrom(Index column) const {
     return windows_.empty() ? nullptr : &windows_[firstWindows_[column / simd::kGroupColumns]];
   }

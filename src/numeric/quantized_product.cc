@@ -41,10 +41,11 @@ class ByteMultiplier {
                  Index maxColumns, QuantizedOutput& output)
       : product_(product), quantization_(quantization), layout_(layout), output_(output) {
     const Index groupBytes = roundUp(maxColumns, kGroupColumns) * quads_ * simd::kQuad;
-    memory_ = allocate(std::max<std::size_t>(kAlignedBlockBytes, groupBytes + (kByteStripHeight + 1) * pitch_));
+    memory_ = allocate(std::max<std::size_t>(kAlignedBlockBytes, groupBytes + (kByteStripHeight + 2) * pitch_));
     groups_ = static_cast<std::uint8_t*>(memory_.get());
     strip_ = groups_ + groupBytes;
-    ones_ = strip_ + kByteStripHeight * pitch_;
+    gathered_ = strip_ + kByteStripHeight * pitch_;
+    ones_ = gathered_ + pitch_;
     std::fill(std::fill_n(ones_, depth_, 1), ones_ + pitch_, 0);
   }
 
@@ -103,8 +104,8 @@ class ByteMultiplier {
     const Matrix& a = product_.a;
     const Source source = a.columns.in(a.origin.shifted(task.bases.a + a.rows[row]));
     if (source.isConsecutive()) return kernels_.packRow(&source.at<std::uint8_t>(0), depth_, aFlip_, packed);
-    copyElements(source, {source.dtype, packed, depth_});
-    return kernels_.packRow(packed, depth_, aFlip_, packed);
+    copyElements(source, {source.dtype, gathered_, depth_});
+    return kernels_.packRow(gathered_, depth_, aFlip_, packed);
   }
 
   // Adds the terms that differ between columns, and returns the sum of those that do not.
@@ -184,6 +185,7 @@ class ByteMultiplier {
   std::shared_ptr<void> memory_;
   std::uint8_t* groups_;
   std::uint8_t* strip_;
+  std::uint8_t* gathered_;
   std::uint8_t* ones_;
   alignas(kCacheLine) std::array<std::uint32_t, kByteStripHeight * kChunk> sums_;
   std::array<std::uint32_t, kChunk + kGroupColumns> columnSums_;

@@ -123,18 +123,26 @@ std::uint32_t packRow(const std::uint8_t* row, Index depth, std::uint8_t flip, s
   constexpr Index kVectorBytes = kWordLanes * kQuad;
   const Words flips = splatWord(flip * std::uint32_t{kEveryByte});
   Words sums = hn::Zero(DWords());
-  Index k = 0;
-  for (; k + kVectorBytes <= depth; k += kVectorBytes) {
-    const Words quads = hn::Xor(loadWords(row + k), flips);
+  const auto copy = [&](Words quads, Index k) HWY_ATTR {
     storeWords(quads, packed + k);
     sums = sums + Dot::add(hn::Zero(DWords()), quads, splatWord(kEveryByte));
+  };
+  Index k = 0;
+  for (; k + kVectorBytes <= depth; k += kVectorBytes) copy(hn::Xor(loadWords(row + k), flips), k);
+  if (const Index left = (depth - k) / kQuad; left > 0) {
+    const Words read = loadUpTo(DWords(), static_cast<const std::int32_t*>(static_cast<const void*>(row + k)), left);
+    copy(hn::IfThenElseZero(hn::FirstN(DWords(), left), hn::Xor(read, flips)), k);
+    k += left * kQuad;
   }
   auto sum = static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(DWords(), sums)));
-  for (; k < depth; ++k) {
-    packed[k] = row[k] ^ flip;
-    sum += static_cast<std::int8_t>(packed[k]);
+  if (k == depth) return sum;
+  std::uint32_t quad = 0;
+  for (Index i = 0; k + i < depth; ++i) {
+    const std::uint8_t byte = row[k + i] ^ flip;
+    quad |= std::uint32_t{byte} << (8 * i);
+    sum += static_cast<std::int8_t>(byte);
   }
-  for (; k % kQuad != 0; ++k) packed[k] = 0;
+  std::memcpy(packed + k, &quad, sizeof quad);
   return sum;
 }
 

@@ -11,6 +11,10 @@ HWY_BEFORE_NAMESPACE();
 namespace goldref::simd::HWY_NAMESPACE {
 namespace {
 
+// The float32 around this even number are the whole numbers, and hold their distance from it in their lowest bits. So
+// adding it rounds to even. Past 2^22, where every type saturates, the result is only near.
+constexpr float kAnchor = 0x1.8p23F;
+
 // Reads and writes an integer type that is stored as the unsigned Code.
 template <class Code>
 class Codec {
@@ -19,8 +23,8 @@ class Codec {
     const bool isFull = dtype == DType::UInt8 || dtype == DType::Int8 || sizeof(Code) > 1;
     const int values = 1 << (isFull ? 8 * static_cast<int>(sizeof(Code)) : bitWidth(dtype));
     const int signBit = kAllSignedTypes.contains(dtype) ? values / 2 : 0;
-    lowest_ = splatSingle(static_cast<float>(-signBit));
-    highest_ = splatSingle(static_cast<float>(values - signBit - 1));
+    lowest_ = splatSingle(kAnchor - static_cast<float>(signBit));
+    highest_ = splatSingle(kAnchor + static_cast<float>(values - signBit - 1));
     signBit_ = splatWord(signBit);
     mask_ = splatWord(values - 1);
   }
@@ -30,9 +34,9 @@ class Codec {
     return hn::ConvertTo(DSingles(), hn::Xor(bits, signBit_) - signBit_);
   }
 
-  // Whole numbers become the nearest that the type has.
-  HWY_INLINE void store(Singles wholes, void* codes, Index i, Index count) const {
-    const Words words = hn::ConvertTo(DWords(), hn::Min(hn::Max(wholes, lowest_), highest_)) & mask_;
+  // Whole numbers plus kAnchor become the nearest that the type has.
+  HWY_INLINE void store(Singles anchored, void* codes, Index i, Index count) const {
+    const Words words = hn::BitCast(DWords(), hn::Min(hn::Max(anchored, lowest_), highest_)) & mask_;
     storeUpTo(Tag(), hn::TruncateTo(Tag(), hn::BitCast(hn::RebindToUnsigned<DWords>(), words)),
               static_cast<Code*>(codes) + i, count);
   }
@@ -46,38 +50,45 @@ class Codec {
   Words mask_;
 };
 
-// Calls step(first, lanes) on vectors that cover `count`.
+// Calls step(first, lanes) on vectors that cover `count`. The last may overlap the one before it.
 template <class Step>
 HWY_INLINE void forEachVector(Index count, const Step& step) {
-  Index i = 0;
-  for (; i + kWordLanes <= count; i += kWordLanes) step(i, kWordLanes);
-  if (i < count) step(i, count - i);
+  if (count < kWordLanes) return step(0, count);
+  for (Index i = 0; i + kWordLanes < count; i += kWordLanes) step(i, kWordLanes);
+  step(count - kWordLanes, kWordLanes);
 }
 
-// Ties go to even. Past 2^22, where every type saturates, the result is only near.
-HWY_INLINE Singles nearestWhole(Singles x) { return x + splatSingle(0x1.8p23F) - splatSingle(0x1.8p23F); }
-
-// Rounds estimate(first, lanes) into 8-bit integers, and lists those that an error of `slack` could change.
+// Rounds estimate(first, lanes) into 8-bit integers, and lists those that an error of `slack` could change. Without
+// slack they are exact, even at a tie.
 template <class Estimate>
 HWY_INLINE Index roundEstimates(const Estimate& estimate, float slack, float zeroPoint, const Sink& out,
                                 Index* undecided) {
   const Codec<std::uint8_t> codec(out.dtype);
-  const float safeDistance = 0.5F - slack;
+  const Singles anchor = splatSingle(kAnchor);
+  // As integers, sizes keep their order, and NaN is the greatest.
+  const auto distanceOf = [anchor](Singles x)
+                              HWY_ATTR { return hn::BitCast(DWords(), hn::Abs(x - (x + anchor - anchor))); };
+  const std::int32_t safeDistance = slack < 0.5F ? std::bit_cast<std::int32_t>(0.5F - slack) : 0;
   void* const codes = out.data;
-  Index found = 0;
+  Words farthest = hn::Zero(DWords());
   forEachVector(out.count, [&](Index i, Index lanes) HWY_ATTR __attribute__((always_inline)) {
     const Singles value = estimate(i, lanes);
-    const Singles whole = nearestWhole(value);
-    const Singles distance = hn::Abs(value - whole);
-    codec.store(whole + splatSingle(zeroPoint), codes, i, lanes);
-    if (HWY_LIKELY(hn::AllTrue(DSingles(), distance < splatSingle(safeDistance)))) return;
-    std::array<float, kWordLanes> distances;
-    hn::StoreU(distance, DSingles(), distances.data());
-    for (Index lane = 0; lane < lanes; ++lane) {
-      undecided[found] = i + lane;
+    farthest = hn::Max(farthest, distanceOf(value));
+    codec.store(value + anchor + splatSingle(zeroPoint), codes, i, lanes);
+  });
+  if (HWY_LIKELY(hn::AllTrue(DWords(), farthest < splatWord(safeDistance)) || slack == 0)) return 0;
+
+  Index found = 0;
+  for (const Range some : chunksOf({0, out.count}, kWordLanes)) {
+    const Words distance = distanceOf(estimate(some.begin, some.count));
+    if (hn::AllTrue(DWords(), distance < splatWord(safeDistance))) continue;
+    std::array<std::int32_t, kWordLanes> distances;
+    storeWords(distance, distances.data());
+    for (Index lane = 0; lane < some.count; ++lane) {
+      undecided[found] = some.begin + lane;
       found += distances[lane] < safeDistance ? 0 : 1;
     }
-  });
+  }
   return found;
 }
 
@@ -101,7 +112,7 @@ Index combineCodes(const void* a, const void* b, const CodePair& how, const Sink
     return left * (right * splatSingle(how.productFactor) + splatSingle(how.aFactor)) +
            right * splatSingle(how.bFactor);
   };
-  const float slack = 0x1p-14F * (1.5F + std::abs(how.aFactor) + std::abs(how.bFactor));
+  const float slack = how.isExact ? 0 : 0x1p-14F * (1.5F + std::abs(how.aFactor) + std::abs(how.bFactor));
   return roundEstimates(estimate, slack, how.zeroPoint, out, undecided);
 }
 
@@ -118,7 +129,7 @@ bool saturateTo(const float* quotients, const Source& zeroPoints, const Sink& ou
     const auto isNan = hn::IsNaN(quotient);
     anyNan = hn::Or(anyNan, isNan);
     const Singles offset = offsetsVary ? loadUpTo(DSingles(), offsets + i, lanes) : firstOffset;
-    codec.store(nearestWhole(hn::IfThenZeroElse(isNan, quotient)) + offset, codes, i, lanes);
+    codec.store(hn::IfThenZeroElse(isNan, quotient) + splatSingle(kAnchor) + offset, codes, i, lanes);
   });
   return !hn::AllFalse(DSingles(), anyNan);
 }

@@ -35,7 +35,7 @@ struct ByteBlock {
   const Positions& depths;
   const Positions& columns;
   Range columnRange;
-  const ByteWindow* windows;  // from the range's first group on; null if a row is shorter than a window
+  const ByteWindow* windows;  // from the range's first group on; without them, bytes are read one by one
 };
 
 struct ByteTile {
@@ -93,12 +93,13 @@ struct CodePair {
   float bFactor;
   float productFactor;
   float zeroPoint;
+  bool isExact;  // no step of the estimate rounds
 };
 
 // Arrays that are not tensors have room for whole groups.
 struct ByteProductKernels {
   void (*packBlock)(const ByteBlock& block, std::uint8_t* groups);
-  // Copies a row of A, which may be in place already, and returns its sum.
+  // Copies a row of A, and returns its sum. Writes up to 64 bytes past it.
   std::uint32_t (*packRow)(const std::uint8_t* row, Index depth, std::uint8_t flip, std::uint8_t* packed);
   void (*multiply)(const ByteTile& tile, std::uint32_t* sums);
   // Reads a quad past the row, and writes up to a group past the last sum.
