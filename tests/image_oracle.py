@@ -12,7 +12,7 @@ HALF = Fraction(1, 2)
 
 
 def stored(values, dtype, shape, to_integer=round):
-    if dtype == bool:
+    if dtype == np.bool_:
         return np.array([value != 0 for value in values]).reshape(shape)
     if np.issubdtype(dtype, np.integer):
         info = np.iinfo(dtype)

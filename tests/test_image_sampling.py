@@ -232,6 +232,7 @@ IMAGE = ones(1, 2, 2, 2)
         ("grid.theta", "AffineGrid", [ones(1, 2, 3), ints(1, 1, 2, 2, 2)], {}),
         ("grid.theta", "AffineGrid", [ones(1, 2, 3), ints(2, 1, 2, 2)], {}),
         ("limit.size", "RoiAlign", [IMAGE, 1e30 * ones(1, 4), ints(0)], {}),
+        ("limit.size", "RoiAlign", [IMAGE, ones(1, 4), ints(0)], {"sampling_ratio": 2**62}),
         ("nms.shapes", "NonMaxSuppression", [ones(1, 2, 4), ones(1, 1, 3)], {}),
         ("nms.threshold", "NonMaxSuppression", [ones(1, 1, 4), ones(1, 1, 1), ints(1), f(1.5)], {}),
         ("roi.batch", "MaxRoiPool", [IMAGE, ones(1, 5) / 2], {"pooled_shape": [1, 1]}),

@@ -198,7 +198,7 @@ def test_col2im_on_other_types(random, dtype):
 def test_col2im_agrees_with_peers_and_moves_strings(random):
     for rank in (2, 2, 2, 3):
         inputs, attributes, _ = some_col2im(random, rank, lambda shape: normal(random, *shape))
-        # In three dimensions, onnxruntime misplaces some padded blocks.
+        # In three dimensions, onnxruntime differs at times from both the oracle and onnx.reference.
         check_near([in_reference] + [in_onnxruntime] * (rank == 2), "Col2Im", *inputs, **attributes)
     check_near([in_onnxruntime], "Col2Im", normal(random, 1, 18, 38 * 48), ints(40, 50), ints(3, 3))
     words = np.array([[["a", "b"]]], object)

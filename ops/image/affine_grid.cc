@@ -1,14 +1,11 @@
-#include <array>
+#include <algorithm>
 
-#include "numeric/convert.h"
 #include "numeric/rounding.h"
 #include "ops/image/nodes.h"
 #include "ops/op.h"
 
 namespace goldref {
 namespace {
-
-constexpr Index kMostAxes = 3;
 
 // Point i of an axis lies at (2 i + 1 - length) / span. Over the product of the spans, every coordinate is a whole
 // number below the output's size, so the sum of products is exact at a high enough precision; the division comes last.
@@ -25,37 +22,27 @@ void affineGrid(const AffineGridNode& node, Operands& io) {
     const Index others = denominator / spanOf(length);
     for (Index i = 0; i < length; ++i) axis.push_back(static_cast<double>((2 * i + 1 - length) * others));
   }
-  std::vector<double> theta(io.input(0).size());
-  widen(Source::of(io.input(0)), std::ssize(theta), theta.data());
 
-  io.workers().share(y.size() / rank, 20 * static_cast<double>(rank), [&](Range range) {
-    std::array<Index, kMostAxes + 1> place{};  // the last is the image
-    for (Index axis = 0, rest = range.begin; axis <= rank; ++axis) {
-      place[axis] = axis < rank ? rest % lengths[axis] : rest;
-      if (axis < rank) rest /= lengths[axis];
-    }
-    std::array<std::array<double, kChunk>, kMostAxes + 1> factors;
-    std::array<std::array<double, kChunk>, kMostAxes> coordinates;
-    for (const Range points : chunksOf(range, kChunk / rank)) {
-      for (Index i = 0; i < points.count * rank;) {
-        for (Index row = 0; row < rank; ++row, ++i) {
-          const double* const weights = &theta[(place[rank] * rank + row) * (rank + 1)];
-          for (Index axis = 0; axis <= rank; ++axis) factors[axis][i] = weights[axis];
-          for (Index axis = 0; axis < rank; ++axis) coordinates[axis][i] = numerators[axis][place[axis]];
-        }
-        for (Index axis = 0; ++place[axis] == (axis < rank ? lengths[axis] : 0); ++axis) place[axis] = 0;
-      }
-      roundOnce(Sink::of(y).part({points.begin * rank, points.count * rank}), [&]<class R>() {
-        return [&](Range part) {
-          const auto load = [&](const auto& numbers) { return R::load({DType::Float64, numbers.data()}, part); };
-          const R whole = static_cast<double>(denominator);
-          const R turned =
-              sumAcross<R>(rank, [&](Index axis) { return load(factors[axis]) * load(coordinates[axis]); });
-          return (turned + load(factors[rank]) * whole + 0) / whole;
+  // Each coordinate is computed a row at a time, and then interleaved with the others.
+  const Index width = lengths[0];
+  const Index points = elementCount(lengths);
+  const Index rows = points / width;
+  Tensor planes(y.dtype(), {y.shape()[0], rank, points});
+  io.workers().share(y.size() / width, 500 + 8 * static_cast<double>(width), [&](Range range) {
+    for (Index row = range.begin; row < range.end(); ++row) {
+      const Source theta = Source::of(io.input(0), row / rows * (rank + 1));
+      roundOnce(Sink::of(planes).part({row * width, width}), [&]<class R>() {
+        const R whole = static_cast<double>(denominator);
+        R shared = loadOne<R>(theta, rank) * whole + 0;
+        for (Index axis = 1, rest = row; axis < rank; rest /= lengths[axis++])
+          shared = shared + loadOne<R>(theta, axis) * numerators[axis][rest % lengths[axis]];
+        return [&, whole, shared, slope = loadOne<R>(theta, 0)](Range part) {
+          return (slope * R::load({DType::Float64, numerators[0].data()}, part) + shared) / whole;
         };
       });
     }
   });
+  copyStrided(io.workers(), planes.shape(), planes, {{rank * points, points, 1}}, y, {{rank * points, 1, rank}});
 }
 
 template <int Rank, DType T>

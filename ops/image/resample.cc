@@ -132,15 +132,29 @@ void pickNearest(const Workers& workers, std::span<const AxisSampling> axes, con
 
   const Index size = nest.lineOutput;
   const Index lines = std::ssize(sources);
-  workers.share(nest.outer * lines, static_cast<double>(size), [&](Range range) {
-    Index previous = -1;
-    for (Index i = range.begin; i < range.end(); ++i) {
-      const Index source = i / lines * inputLines + sources[i % lines];
-      Source from = Source::of(x, source * nest.lineInput);
-      if (nest.line != nullptr) from.offsets = offsets.data();
-      if (std::exchange(previous, source) == source) from = Source::of(y, (i - 1) * size);
-      copyElements(from, Sink::of(y).part({i * size, size}));
-    }
+  bool doubles = std::ssize(offsets) == 2 * nest.lineInput;  // as nearly every network does
+  for (Index i = 0; doubles && i < size; ++i) doubles = offsets[i] == i / 2;
+  visitWidth(x.dtype(), [&]<class E>(std::type_identity<E>) {
+    workers.share(nest.outer * lines, static_cast<double>(size), [&](Range range) {
+      const Index count = size;
+      const E* block = x.elements<E>().data() + range.begin / lines * inputLines * nest.lineInput;
+      E* to = y.elements<E>().data() + range.begin * count;
+      for (Index i = 0, line = range.begin % lines; i < range.count; ++i, to += count) {
+        const E* const from = block + sources[line] * nest.lineInput;
+        if (offsets.empty()) {
+          std::copy_n(from, count, to);
+        } else if (doubles) {
+          for (Index j = 0; j < count / 2; ++j) to[2 * j] = to[2 * j + 1] = from[j];
+        } else if (i > 0 && line > 0 && sources[line] == sources[line - 1]) {
+          std::copy_n(to - count, count, to);
+        } else {
+          std::ranges::transform(offsets, to, [from](Index offset) { return from[offset]; });
+        }
+        if (++line < lines) continue;
+        line = 0;
+        block += inputLines * nest.lineInput;
+      }
+    });
   });
 }
 

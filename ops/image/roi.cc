@@ -238,6 +238,9 @@ void checkImages(Validation& v, int input, Index stride) {
 
 void RoiAlignNode::checkTensorAttributes(Validation& v) const {
   require(samples >= 0, "attribute.value", "sampling_ratio is {}, but must not be negative", samples);
+  constexpr Index kMostSamples = 65536;
+  if (samples > kMostSamples)
+    fail(Status::Unsupported, "limit.size", "sampling_ratio {} is above {}", samples, kMostSamples);
   Dims shape = checkedPooledShape(*this, v, 4);
   const Dim indices = checkedListLength(v.input(2), "batch_indices");
   require(indices.mayBe(shape[0]), "roi.shape", "there are {} regions, but {} batch indices", shape[0].text(),

@@ -25,57 +25,72 @@ Cover coverOf(const WindowAxis& axis, Index tapStride, Index blockStride) {
   return cover;
 }
 
-// The offsets, within one channel, of the terms of a chunk of the image. A missing term has the offset `zero`.
+// The terms of a chunk of the image, in rows as long as the chunk. Where an element has fewer terms, they are zero.
 class Terms {
  public:
-  Terms(std::span<const Cover> covers, Range chunk, Index zero) : offsets_(kChunk, zero), zero_(zero) {
+  Terms(std::span<const Cover> covers, Range chunk, DType dtype) : width_(chunk.count), offsets_(width_, kMissing) {
     Shape place(covers.size());
     Index rest = chunk.begin;
     for (std::size_t axis = covers.size(); axis-- > 0; rest /= std::ssize(covers[axis]))
       place[axis] = rest % std::ssize(covers[axis]);
-    for (Index i = 0; i < chunk.count; ++i) {
+    for (Index i = 0; i < width_; ++i) {
       next_ = i;
       add(covers, place, 0);
       for (std::size_t axis = covers.size(); axis-- > 0 && ++place[axis] == std::ssize(covers[axis]);) place[axis] = 0;
     }
+    for (Index i = 0; i < std::ssize(offsets_); ++i) {
+      if (offsets_[i] != kMissing) continue;
+      missing_.push_back(i);
+      offsets_[i] = 0;
+    }
+    values_ = Tensor(dtype, {std::ssize(offsets_)});
   }
 
-  [[nodiscard]] Index size() const { return std::ssize(offsets_) / kChunk; }
-  [[nodiscard]] Source in(const Source& channel, Index term) const {
-    return {channel.dtype, channel.data, 1, &offsets_[term * kChunk]};
+  void gather(const void* channel) {
+    copyElements({values_.dtype(), channel, 1, offsets_.data()}, Sink::of(values_));
+    visitWidth(values_.dtype(), [&]<class E>(std::type_identity<E>) {
+      for (const Index i : missing_) values_.elements<E>()[i] = E{};
+    });
   }
+
+  [[nodiscard]] Index size() const { return values_.size() / width_; }
+  [[nodiscard]] Source operator[](Index term) const { return Source::of(values_, term * width_); }
 
  private:
-  void add(std::span<const Cover> covers, std::span<const Index> place,
-           Index outer) {  // NOLINT(misc-no-recursion): by axis
+  static constexpr Index kMissing = -1;
+
+  // NOLINTNEXTLINE(misc-no-recursion): by axis
+  void add(std::span<const Cover> covers, std::span<const Index> place, Index outer) {
     for (const Index offset : covers.front()[place.front()]) {
       if (covers.size() > 1) {
         add(covers.subspan(1), place.subspan(1), outer + offset);
         continue;
       }
-      if (next_ >= std::ssize(offsets_)) offsets_.resize(offsets_.size() + kChunk, zero_);
+      if (next_ >= std::ssize(offsets_)) offsets_.resize(offsets_.size() + width_, kMissing);
       offsets_[next_] = outer + offset;
-      next_ += kChunk;
+      next_ += width_;
     }
   }
 
-  std::vector<Index> offsets_;
-  Index zero_;
+  Index width_;
   Index next_ = 0;
+  std::vector<Index> offsets_;  // within one channel
+  std::vector<Index> missing_;
+  Tensor values_;
 };
 
 // A sum of floats is exact at a high enough precision. It starts from the +0 of an empty image.
-void addUp(const Terms& terms, const Source& channel, const Sink& out, bool isBool) {
+void addUp(const Terms& terms, const Sink& out, bool isBool) {
   if (kFloatTypes.contains(out.dtype)) {
     return roundOnce(out, [&]<class R>() {
       return [&](Range range) {
-        return sumAcross<R>(terms.size(), [&](Index term) { return R::load(terms.in(channel, term), range); }) + 0;
+        return sumAcross<R>(terms.size(), [&](Index term) { return R::load(terms[term], range); }) + 0;
       };
     });
   }
-  copyElements(terms.in(channel, 0), out);
+  copyElements(terms[0], out);
   for (Index term = 1; term < terms.size(); ++term)
-    combine(isBool ? Arithmetic::Max : Arithmetic::Add, {out.dtype, out.data}, terms.in(channel, term), out);
+    combine(isBool ? Arithmetic::Max : Arithmetic::Add, {out.dtype, out.data}, terms[term], out);
 }
 
 void col2Im(const Col2ImNode& node, Operands& io) {
@@ -98,27 +113,21 @@ void col2Im(const Col2ImNode& node, Operands& io) {
   }
   if (parts == 2) covers.push_back({{0}, {1}});
 
-  // Each channel, with a zero after it.
   const Index channels = y.shape()[0] * y.shape()[1];
   const Index size = x.size() / channels;
-  Tensor padded(x.dtype(), {channels, size + 1});
-  Tensor zero(x.dtype(), {});
-  clear(zero);
-  copyStrided(io.workers(), {channels, size}, x, {{size, 1}}, padded, {{size + 1, 1}});
-  copyStrided(io.workers(), {channels}, zero, {{0}}, padded, {{size + 1}, size});
-
   const Index positions = y.size() / channels * parts;
   const Index chunks = ceilDivide(positions, kChunk);
-  io.workers().share(chunks, 4 * static_cast<double>((x.size() + y.size()) / chunks), [&](Range range) {
-    for (const Range chunk :
-         chunksOf({range.begin * kChunk, std::min(range.end() * kChunk, positions) - range.begin * kChunk}, kChunk)) {
-      const Terms terms(covers, chunk, size * parts);
-      for (Index channel = 0; channel < channels; ++channel) {
-        addUp(terms, {dtype, Source::of(padded, channel * (size + 1)).data},
-              Sink{dtype, y.data()}.part({channel * positions + chunk.begin, chunk.count}), isBool);
-      }
-    }
-  });
+  io.workers().share(chunks, 4 * static_cast<double>(x.size() + y.size()) / static_cast<double>(chunks),
+                     [&](Range range) {
+                       for (Index first = range.begin * kChunk; first < range.end() * kChunk; first += kChunk) {
+                         const Index count = std::min(kChunk, positions - first);
+                         Terms terms(covers, {first, count}, dtype);
+                         for (Index channel = 0; channel < channels; ++channel) {
+                           terms.gather(Source::of(x, channel * size).data);
+                           addUp(terms, Sink{dtype, y.data()}.part({channel * positions + first, count}), isBool);
+                         }
+                       }
+                     });
 }
 
 template <int Rank, DType T>
