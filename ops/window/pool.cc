@@ -7,6 +7,7 @@
 #include "numeric/convert.h"
 #include "numeric/rounding.h"
 #include "ops/op.h"
+#include "ops/reduce/norms.h"
 #include "ops/window/nodes.h"
 
 namespace goldref {
@@ -25,6 +26,11 @@ class Planes {
   // One tap of every window of a plane.
   [[nodiscard]] Source tapOf(Index plane, Index tap) const {
     return positions.in(Source::of(patches.padded, plane * patches.channelStride + taps[tap]));
+  }
+
+  // Every tap of one window.
+  [[nodiscard]] Source windowOf(Index plane, Index position) const {
+    return taps.in(Source::of(patches.padded, plane * patches.channelStride + positions[position]));
   }
 
   // Makes an output, where compute(plane, out) fills one plane of it.
@@ -112,6 +118,30 @@ void averagePool(const AveragePoolNode& node, Operands& io) {
   });
 }
 
+// Padding is zero, which adds nothing to a norm. The sum of powers is exact at a high enough precision, and the one
+// root comes last.
+void lpPool(const LpPoolNode& node, Operands& io) {
+  Planes planes(node, io, 0);
+  planes.make(0, io.input(0).dtype(), [&](Index plane, const Sink& y) {
+    if (!isExactOrder(node.p)) {
+      for (Index i = 0; i < y.count; ++i)
+        steppedNorm(planes.windowOf(plane, i), planes.taps.size(), node.p, y.part({i, 1}));
+      return;
+    }
+    roundOnce(y, [&]<class R>() {
+      return [&](Range range) {
+        const auto power = [&](Index tap) { return pow(abs(R::load(planes.tapOf(plane, tap), range)), R(node.p)); };
+        return nthRoot(sumAcross<R>(planes.taps.size(), power), static_cast<int>(node.p));
+      };
+    });
+  });
+}
+
+template <int Rank, DType T>
+struct OpLpPool final : LpPoolNode {
+  void eval(Operands& io) const override { lpPool(*this, io); }
+};
+
 template <int Rank, DType T>
 struct OpMaxPool final : MaxPoolNode {
   void eval(Operands& io) const override { maxPool(*this, io); }
@@ -131,6 +161,7 @@ void PoolNode::checkTensorAttributes(Validation& v) const {
   v.setOutput(1, DType::Int64, shape);
 }
 
+GOLDREF_INSTANTIATE(LpPoolNode, OpLpPool, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(MaxPoolNode, OpMaxPool, Exact, AnyRank, kFloatTypes | DTypeSet{DType::Int8, DType::UInt8})
 GOLDREF_INSTANTIATE(AveragePoolNode, OpAveragePool, RoundedOnce, AnyRank, kFloatTypes)
 
