@@ -58,6 +58,19 @@ def test_einsum_of_one_or_two_operands_rounds_once(random, kind, dtype):
 
 
 @each_float
+@each_kind
+def test_long_sums_within_one_operand_round_only_with_the_whole(random, kind, dtype):
+    inputs = [draw(random, kind, dtype, shape) for shape in [(3, 2, 4, 2), (2, 9)]]
+    check_steps([exact_einsum(["abcd", "de"], "b", inputs)], "Einsum", inputs, equation="abcd,de->b", opset=28)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_separate_sums_take_linear_time(dtype):
+    x = np.ones((512, 512), dtype)
+    assert run("Einsum", x, 3 * x, equation="ij,kl->") == 3 * 2**36
+
+
+@each_float
 def test_einsum_of_more_operands_goes_from_left_to_right(random, dtype):
     for _ in range(15):
         terms, output, shapes = draw_equation(random, pick(random, 3, 4))

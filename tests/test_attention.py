@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from onnx import helper
+from onnx import TensorProto
 
 import oracle
 from samples import draw, each_kind
 from stepwise import (
+    at_least_float32,
     cast,
     check_peers,
     check_steps,
@@ -34,8 +35,10 @@ def pack(x):
     return x.swapaxes(1, 2).reshape(x.shape[0], x.shape[2], x.shape[1] * x.shape[3])
 
 
-def scale_of(attributes, size):
-    return np.float32(attributes.get("scale") or 1 / np.sqrt(np.float32(size)))
+def scale_of(attributes, x):
+    return x.dtype.type(
+        np.float32(attributes["scale"]) if attributes["scale"] else 1 / np.sqrt(x.dtype.type(x.shape[3]))
+    )
 
 
 def bias_of(mask, shape, offsets, dtype, attributes):
@@ -53,32 +56,35 @@ def bias_of(mask, shape, offsets, dtype, attributes):
 
 def attention(inputs, attributes):
     q, k, v, mask, past_key, past_value, counts = inputs
+    q = at_least_float32(q)
     dtype, is_packed = q.dtype, q.ndim == 3
     q, k, v = (unpack(x, attributes.get(f"{n}_num_heads")) for x, n in ((q, "q"), (k, "kv"), (v, "kv")))
     offsets = 0 if counts is None else counts - q.shape[2]
     if past_key is not None:
         k, v, offsets = np.concatenate([past_key, k], 2), np.concatenate([past_value, v], 2), past_key.shape[2]
-    scale, group = scale_of(attributes, q.shape[3]), q.shape[1] // k.shape[1]
-    root = np.sqrt(abs(scale)).astype(dtype)
-    product = capped = matmul(q * (root if scale > 0 else -root), np.repeat(k * root, group, 1).swapaxes(2, 3))
+    scale, group = scale_of(attributes, q), q.shape[1] // k.shape[1]
+    root = np.sqrt(abs(scale))
+    product = capped = matmul(
+        q * (root if scale > 0 else -root), np.repeat(k.astype(dtype) * root, group, 1).swapaxes(2, 3)
+    )
     if attributes.get("softcap"):
         cap = np.float32(attributes["softcap"]).astype(dtype)
         capped = cap * oracle.elementwise(oracle.tanh, product / cap)
     bias = bias_of(mask, product.shape, offsets, dtype, attributes)
     biased, weights = capped + bias, np.zeros_like(product)
-    y = np.zeros((*q.shape[:3], v.shape[3]), dtype)
+    y = np.zeros((*q.shape[:3], v.shape[3]), inputs[0].dtype)
     precision = attributes.get("softmax_precision")
-    common = dtype if dtype == v.dtype else np.float64 if np.float64 in (dtype, v.dtype) else np.float32
+    common = np.float64 if v.dtype == np.float64 else dtype
     for row in np.ndindex(*q.shape[:3]):
         n = k.shape[2] if counts is None else counts[row[0]]
         biased[row][n:] = -np.inf
         if not np.all(bias[row][:n] == -np.inf):
-            scores = cast(biased[row][:n], helper.tensor_dtype_to_np_dtype(precision) if precision else dtype)
+            scores = cast(biased[row][:n], np.float64 if precision == TensorProto.DOUBLE else dtype)
             weights[row][:n] = cast(oracle.by_rows(oracle.softmax, scores), dtype)
             values = v[row[0], row[1] // group, :n]
-            y[row] = cast(oracle.gemm(weights[row][None, :n].astype(common), values.astype(common)), dtype)
+            y[row] = cast(oracle.gemm(weights[row][None, :n].astype(common), values.astype(common)), y.dtype)
     shown = [product, capped, biased, weights][attributes.get("qk_matmul_output_mode") or 0]
-    return [pack(y) if is_packed else y, k, v, shown][: 4 if counts is None else 1]
+    return [pack(y) if is_packed else y, k, v, cast(shown, y.dtype)][: 4 if counts is None else 1]
 
 
 def draw_attention(random, dtype, kind="normal", least=1):
@@ -136,6 +142,8 @@ def test_attention_agrees_with_onnxruntime(random):
         attributes |= {"left_window_size": None, "right_window_size": None}
         shown = attention([*inputs[:3], None, *inputs[4:6], None], attributes)[3]
         inputs[3] = maybe(random, draw(random, "normal", FLOAT32, shown.shape[random.integers(3) :]))
+        if inputs[4] is not None and shown.shape[2] == 1:
+            attributes["is_causal"] = 0  # onnxruntime lets a single query see every new key
         check_peers("Attention", inputs, outputs=1 if inputs[4] is None else 3, peers=["onnxruntime"], **attributes)
 
 
@@ -155,6 +163,12 @@ def test_a_mask_of_one_key_broadcasts_in_opset_23_and_is_padded_later():
     check_bits(3 * ones(1, 1, 1, 1), "Attention", *inputs, ints(7), opset=23)
     check_bits(2 * ones(1, 1, 1, 1), "Attention", *inputs, ints(7), opset=24)
     check_bits(3 * ones(1, 1, 1, 1), "Attention", *inputs, np.array(True), opset=24)
+
+
+def test_a_score_that_underflows_loses_its_sign_to_the_bias():
+    tiny = np.float32(1e-30) * ones(1, 1, 1, 1)
+    shown = [run("Attention", -tiny, tiny, tiny, outputs=4, qk_matmul_output_mode=mode)[3] for mode in (1, 2)]
+    assert_same_bits(np.ravel(shown), np.float32([-0.0, 0.0]))
 
 
 def test_the_widest_windows_hide_nothing():
@@ -177,7 +191,7 @@ def linear_attention(inputs, attributes):
         if beta is not None:
             update = beta[:, t, :, None, None] * (update - matmul(k[:, :, [t]], state))
         state = state + k[:, :, t, :, None] * update
-        y[:, :, [t]] = scale_of(attributes, k.shape[3]) * matmul(q[:, :, [t]], np.repeat(state, group, 1))
+        y[:, :, [t]] = scale_of(attributes, k) * matmul(q[:, :, [t]], np.repeat(state, group, 1))
     return [cast(pack(y), inputs[0].dtype), cast(state, inputs[0 if past is None else 3].dtype)]
 
 

@@ -108,7 +108,10 @@ def test_dft_follows_its_steps(random, kind, dtype):
 def test_dft_agrees_with_the_peers(random):
     for _ in range(40):
         inputs, attributes = draw_dft(random, FLOAT32)
-        check_peers("DFT", inputs, tolerance=1e-3, **attributes)
+        x, length, axis = inputs
+        is_resized = all(attributes.values()) and length is not None and length // 2 + 1 != x.shape[axis]
+        peers = ["reference"] if is_resized else ["reference", "onnxruntime"]
+        check_peers("DFT", inputs, tolerance=1e-3, peers=peers, **attributes)
 
 
 @pytest.mark.parametrize("n", [400, 1024, 29 * 31, 37 * 41, 6 * 1009, 65537, 2**17])
@@ -123,7 +126,11 @@ def test_the_default_axis_differs_between_opsets():
     assert (run("DFT", x, opset=17)[0, 0, 0, 0], run("DFT", x, opset=20)[0, 0, 0, 0]) == (2, 3)
 
 
-def test_dft_of_empty_tensors():
+def test_transforms_of_empty_tensors():
+    check_bits(ones(1, 0, 2), "DFT", ones(1, 0, 1))
+    check_bits(0 * ones(1, 1, 2), "DFT", ones(1, 0, 1), onesided=1)
+    check_bits(ones(1, 0, 3, 2), "STFT", ones(1, 4, 1), np.int64(1), ones(5))
+    check_bits(0 * ones(1, 3, 1, 2), "STFT", ones(1, 4, 1), np.int64(2), ones(0))
     check_bits(0 * ones(1, 3, 2), "DFT", ones(1, 0, 1), np.int64(3))
     check_bits(ones(0, 3, 2), "DFT", ones(0, 3, 1))
 
@@ -237,15 +244,15 @@ def test_shapes_follow_from_partial_facts():
         ("axis.range", "DFT", [ones(2, 1), None, np.int64(-(2**63))], {}),
         ("limit.size", "DFT", [ones(2, 1), np.int64(2**63 - 1)], {}),
         ("scalar.shape", "HannWindow", [ints(2, 2)], {}),
-        ("signal.count", "DFT", [ones(2, 1), np.int64(0)], {}),
-        ("signal.count", "DFT", [ones(1, 2)], {"inverse": 1, "onesided": 1}),
+        ("signal.count", "DFT", [ones(2, 1), np.int64(-1)], {}),
+        ("signal.count", "DFT", [ones(0, 2)], {"inverse": 1, "onesided": 1}),
         ("signal.count", "HannWindow", [np.int64(-1)], {}),
         ("signal.count", "MelWeightMatrix", [*ints(2, 4, 0), *np.float32([0, 1])], {}),
         ("signal.count", "STFT", [ones(1, 4, 1), np.int64(0)], {}),
-        ("signal.count", "STFT", [ones(1, 4, 1), np.int64(1), ones(0)], {}),
+        ("signal.count", "STFT", [ones(1, 4, 1), np.int64(1), None, np.int64(-1)], {}),
         ("signal.edges", "MelWeightMatrix", [*ints(2, 4, 8), *np.float32([2, 1])], {}),
         ("signal.edges", "MelWeightMatrix", [*ints(2, 4, 8), *np.float32([np.nan, 1])], {}),
-        ("signal.frame", "STFT", [ones(1, 4, 1), np.int64(1), ones(5)], {}),
+        ("signal.frame", "STFT", [ones(1, 4, 1), np.int64(1), ones(6)], {}),
         ("signal.onesided", "DFT", [ones(2, 2)], {"onesided": 1}),
         ("signal.onesided", "DFT", [ones(2, 1)], {"onesided": 1, "inverse": 1}),
         ("signal.onesided", "STFT", [ones(1, 4, 2), np.int64(1)], {}),

@@ -13,9 +13,10 @@ class ScaledProduct {
  public:
   void multiplyBy(double factor) { fraction_ = fractionOf(fraction_ * fractionOf(factor)); }
 
+  // An exact zero is +0.
   [[nodiscard]] double value() const {
     constexpr Index kOutOfRange = 4096;
-    return std::ldexp(fraction_, static_cast<int>(std::clamp(exponent_, -kOutOfRange, kOutOfRange)));
+    return std::ldexp(fraction_ + 0.0, static_cast<int>(std::clamp(exponent_, -kOutOfRange, kOutOfRange)));
   }
 
  private:
@@ -50,7 +51,7 @@ double determinantOf(double* matrix, Index n) {
     }
     Heartbeat::beatOnThisThread();
   }
-  return product.value() + 0.0;
+  return product.value();
 }
 
 void determinants(Operands& io) {

@@ -1,6 +1,7 @@
 // Einsum, as products whose rows, columns and depth are lists of offsets.
 #include <map>
 
+#include "numeric/convert.h"
 #include "numeric/product.h"
 #include "numeric/rounding.h"
 #include "ops/algebra/nodes.h"
@@ -46,6 +47,12 @@ struct Factor {
     return has(labels, label) ? tensor.shape()[std::ranges::find(labels, label) - labels.begin()] : 1;
   }
 
+  [[nodiscard]] Shape shapeOf(const Labels& walked) const {
+    Shape shape;
+    for (const int label : walked) shape.push_back(lengthOf(label));
+    return shape;
+  }
+
   // A repeated label walks a diagonal. One that is missing or of length 1 stays in place.
   [[nodiscard]] Shape stridesOf(const Labels& walked) const {
     const Shape own = broadcastStrides(tensor.shape(), tensor.shape());
@@ -60,9 +67,7 @@ struct Factor {
   // With one axis for each of `order`, which must name every label.
   [[nodiscard]] Tensor arranged(const Workers& workers, const Labels& order) const {
     if (order == labels) return tensor;
-    Shape shape;
-    for (const int label : order) shape.push_back(lengthOf(label));
-    Tensor result(tensor.dtype(), shape);
+    Tensor result(tensor.dtype(), shapeOf(order));
     gatherStrided(workers, tensor, {stridesOf(order)}, result);
     return result;
   }
@@ -71,27 +76,72 @@ struct Factor {
   Labels labels;
 };
 
+// Integers are summed in the widest type, which wraps alike.
+Array sumOfLastAxis(const Array& x) {
+  const Array terms = x.as(kFloatTypes.contains(x.dtype()) ? x.dtype() : DType::UInt64);
+  return steps::evaluate(ReduceSumNode(), {terms, {x.workers(), listTensor({-1})}}).as(x.dtype());
+}
+
+bool isFinite(const Array& x) {
+  const Array differences = (x - x).reshaped({x.tensor().size()});
+  return widened(Source::of(sumOfLastAxis(differences).tensor()), 0) == 0;
+}
+
+// One operand as a matrix: a row for each position of its kept labels, and a column for each of the others.
+class Rows {
+ public:
+  Rows(const Factor& x, const Labels& kept) : x_(x) {
+    for (const int label : x.labels) {
+      Labels& role = has(kept, label) ? kept_ : summed_;
+      if (!has(role, label)) role.push_back(label);
+    }
+  }
+
+  [[nodiscard]] bool sumsNothing() const { return summed_.empty(); }
+  [[nodiscard]] Index length() const { return elementCount(x_.shapeOf(summed_)); }
+
+  [[nodiscard]] Array matrix(const Workers& workers) const {
+    return {workers,
+            x_.arranged(workers, joined(kept_, summed_)).reshaped({elementCount(x_.shapeOf(kept_)), length()})};
+  }
+
+  // The operand with these rows in place of its own. Their one axis takes the first summed label, if `keepsAxis`.
+  [[nodiscard]] Factor replacedBy(const Array& rows, bool keepsAxis) const {
+    Shape shape = x_.shapeOf(kept_);
+    if (keepsAxis) shape.push_back(rows.length(1));
+    return {rows.tensor().reshaped(shape), keepsAxis ? joined(kept_, {summed_.front()}) : kept_};
+  }
+
+ private:
+  const Factor& x_;
+  Labels kept_;
+  Labels summed_;
+};
+
 // The sum of one operand over every label that is not kept.
 Factor reduce(const Workers& workers, const Factor& x, const Labels& kept) {
-  Labels distinct;
-  Labels left;
-  Shape axes;
-  for (const int label : x.labels) {
-    if (has(distinct, label)) continue;
-    if (has(kept, label)) {
-      left.push_back(label);
-    } else {
-      axes.push_back(std::ssize(distinct));
-    }
-    distinct.push_back(label);
+  const Rows rows(x, kept);
+  return rows.sumsNothing() ? x : rows.replacedBy(sumOfLastAxis(rows.matrix(workers)), false);
+}
+
+// Shortens the sums that only `x` takes part in, without changing their exact values: each becomes its rounded sum,
+// then the rounded rest, and so on. That ends, as every rest is a multiple of the smallest float. Infinities do not
+// distribute over sums, so they leave `x` as it is.
+Factor condensed(const Workers& workers, const Factor& x, const Factor& other, const Labels& kept) {
+  constexpr Index kShortRow = 8;
+  const Rows rows(x, joined(kept, other.labels));
+  if (rows.length() <= kShortRow || x.tensor.size() == 0) return x;
+  if (!kFloatTypes.contains(x.tensor.dtype())) return reduce(workers, x, joined(kept, other.labels));
+  if (!isFinite({workers, other.tensor})) return x;
+  Array terms = rows.matrix(workers);
+  std::vector<Array> parts;
+  while (true) {
+    const Array rest = parts.emplace_back(sumOfLastAxis(terms));
+    if (!isFinite(rest)) return x;
+    const Array size = sumOfLastAxis(steps::evaluate(AbsNode(), {rest}).reshaped({rest.length(0)}));
+    if (widened(Source::of(size.tensor()), 0) == 0) return rows.replacedBy(steps::concat(parts, 1), true);
+    terms = steps::concat({terms, -1 * rest}, 1);
   }
-  if (axes.empty()) return x;
-  const DType dtype = x.tensor.dtype();
-  const Array terms =
-      Array(workers, x.arranged(workers, distinct)).as(kFloatTypes.contains(dtype) ? dtype : DType::UInt64);
-  ReduceSumNode sum;
-  sum.keepDims = false;
-  return {steps::evaluate(sum, {terms, {workers, listTensor(axes)}}).as(dtype).tensor(), left};
 }
 
 // Sums of one product each, which are exact in the last tier. As in any sum of products, an exact zero is +0.
@@ -162,7 +212,8 @@ void einsum(const Equation& equation, Operands& io) {
   for (std::size_t i = 1; i < factors.size(); ++i) {
     Labels kept = output;
     for (const Factor& later : std::span(factors).subspan(i + 1)) kept = joined(kept, later.labels);
-    result = contract(io.workers(), result, factors[i], kept);
+    result = contract(io.workers(), condensed(io.workers(), result, factors[i], kept),
+                      condensed(io.workers(), factors[i], result, kept), kept);
   }
   steps::setOutput(io, 0, {io.workers(), result.arranged(io.workers(), output)}, dtype);
 }

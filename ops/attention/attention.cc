@@ -1,5 +1,5 @@
-// The steps of the specification's diagram, in the type of Q. Queries go through them a block at a time, so that the
-// scores of a long sequence are never all in memory.
+// The steps of the specification's diagram, in float32 or float64. Queries go through them a block at a time, so that
+// the scores of a long sequence are never all in memory.
 #include <cmath>
 
 #include "numeric/arithmetic.h"
@@ -27,9 +27,8 @@ struct Block {
 // What is added to the scores: the mask, or -infinity where a query may not see a key.
 class Bias {
  public:
-  Bias(const AttentionNode& node, const Operands& io, const Shape& scores)
-      : node_(node), queries_(scores[2]), keys_(scores[3]), maskedKeys_(keys_) {
-    const Array q(io, Q);
+  Bias(const AttentionNode& node, const Operands& io, const Array& q, Index keys)
+      : node_(node), queries_(q.length(2)), keys_(keys), maskedKeys_(keys_) {
     hidden_ = q.filled(-HUGE_VAL).tensor();
     mask_ = q.filled(0).tensor();
     if (io.hasInput(Mask)) {
@@ -38,7 +37,7 @@ class Bias {
           (mask.dtype() == DType::Bool ? where(mask, q.filled(0), q.filled(-HUGE_VAL)) : mask.as(q.dtype())).tensor();
       if (node.padsMask && mask_.rank() > 0) maskedKeys_ = mask.length(-1);
     }
-    strides_ = broadcastStrides(mask_.shape(), scores);
+    strides_ = broadcastStrides(mask_.shape(), q.shape());
     if (io.hasInput(PastKey)) past_ = io.input(PastKey).shape()[2];
     if (io.hasInput(KeyCounts)) keyCounts_ = integersOf(io.input(KeyCounts));
   }
@@ -112,12 +111,12 @@ Attended attend(const AttentionNode& node, const Array& queries, const Array& ke
   const Array biased = bias ? real + *bias : real;
   const std::optional<Array> isBlind = bias ? blindQueries(*bias) : std::nullopt;
   const auto unlessBlind = [&](const Array& x) { return isBlind ? where(*isBlind, x.filled(0), x) : x; };
-  const Array weights = unlessBlind(softmax(unlessBlind(biased).as(node.softmaxType.value_or(dtype))).as(dtype));
-  return {{product, capped, biased, weights}, unlessBlind(matmul(weights.as(values.dtype()), values).as(dtype))};
+  const Array weights = unlessBlind(softmax(unlessBlind(biased).as(std::max(node.leastSoftmaxType, dtype))).as(dtype));
+  return {{product, capped, biased, weights}, unlessBlind(matmul(weights.as(values.dtype()), values))};
 }
 
 void store(const Array& rows, Tensor& whole, Index firstRow) {
-  copyElements(Source::of(rows.tensor()), Sink::of(whole).part({firstRow * rows.length(1), rows.tensor().size()}));
+  convert(Source::of(rows.tensor()), Sink::of(whole).part({firstRow * rows.length(1), rows.tensor().size()}));
 }
 
 // Padding has a bias of -infinity, and a weight of 0.
@@ -127,15 +126,12 @@ Array shownScores(const AttentionNode& node, const Attended& attended, Index key
   return steps::concat({scores, scores.filled(padding, {scores.length(0), keys - scores.length(1)})}, 1);
 }
 
-// A type that holds the values of both.
-DType commonType(DType a, DType b) { return a == b ? a : std::max({a, b, DType::Float32}); }
-
 void attention(const AttentionNode& node, Operands& io) {
   const auto withPast = [&](int input, int past) {
     const Array current = unpackHeads({io, input}, node.keyHeads.value_or(1));
     return io.hasInput(past) ? steps::concat({{io, past}, current}, 2) : current;
   };
-  const Array q = unpackHeads({io, Q}, node.queryHeads.value_or(1));
+  const Array q = unpackHeads({io, Q}, node.queryHeads.value_or(1)).atLeastFloat32();
   const Array k = withPast(K, PastKey);
   const Array v = withPast(V, PastValue);
   setOutput(io, 1, k, k.dtype());
@@ -143,21 +139,23 @@ void attention(const AttentionNode& node, Operands& io) {
 
   const Index heads = q.length(1);
   const Index length = q.length(2);
-  const Shape scores{q.length(0), heads, length, k.length(2)};
+  const Index keyCount = k.length(2);
   const bool isNegative = node.scale.value_or(0) < 0;
-  const Array scale = scaleOf(io.workers(), node.scale, q.length(3));
-  const Array root = sqrt(isNegative ? -1 * scale : scale).as(q.dtype());
+  const Array scale = scaleOf(q, node.scale, q.length(3));
+  const Array root = sqrt(isNegative ? -1 * scale : scale);
   const Array queries = (q * (isNegative ? -1 * root : root)).serial();
-  const Array keys = (k * root).transposed({0, 1, 3, 2}).serial();
-  const Array values = v.as(commonType(q.dtype(), v.dtype())).serial();
-  const Bias bias(node, io, scores);
-  const bool isBiased = io.hasInput(Mask) || node.isCausal || node.leftWindow || node.rightWindow;
+  const Array keys = (k.as(q.dtype()) * root).transposed({0, 1, 3, 2}).serial();
+  const Array values = v.as(std::max(q.dtype(), v.dtype())).serial();
+  const Bias bias(node, io, q, keyCount);
+  // A bias of zeros shows only in the sign of a zero score.
+  const bool isBiased =
+      node.shownStage == Stage::Biased || io.hasInput(Mask) || node.isCausal || node.leftWindow || node.rightWindow;
 
-  Tensor y(q.dtype(), {q.length(0), heads, length, v.length(3)});
+  Tensor y(io.input(Q).dtype(), {q.length(0), heads, length, v.length(3)});
   Tensor* const shown = io.hasOutput(3) ? &io.output(3) : nullptr;
   const Index blocks = ceilDivide(length, kQueriesAtOnce);
   const double cyclesPerScore = 20 + static_cast<double>(q.length(3) + v.length(3)) / 8;
-  const double cycles = 2e4 + static_cast<double>(std::min(length, kQueriesAtOnce)) * scores[3] * cyclesPerScore;
+  const double cycles = 2e4 + static_cast<double>(std::min(length, kQueriesAtOnce)) * keyCount * cyclesPerScore;
   io.workers().share(q.length(0) * heads * blocks, cycles, [&](Range tasks) {
     for (Index task = tasks.begin; task < tasks.end(); ++task) {
       const Index first = task % blocks * kQueriesAtOnce;
@@ -170,11 +168,11 @@ void attention(const AttentionNode& node, Operands& io) {
                  isBiased ? std::optional(bias.of(block)) : std::nullopt);
       const Index firstRow = task / blocks * length + first;
       store(attended.y, y, firstRow);
-      if (shown != nullptr) store(shownScores(node, attended, scores[3]), *shown, firstRow);
+      if (shown != nullptr) store(shownScores(node, attended, keyCount), *shown, firstRow);
     }
   });
   const Array result(io.workers(), y);
-  setOutput(io, 0, io.input(Q).rank() == 3 ? result.transposed({0, 2, 1, 3}) : result, q.dtype());
+  setOutput(io, 0, io.input(Q).rank() == 3 ? result.transposed({0, 2, 1, 3}) : result, y.dtype());
 }
 
 template <int Rank, DType T>

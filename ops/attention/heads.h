@@ -32,10 +32,9 @@ inline void requireHeadGroups(Dim queryHeads, Dim keyHeads) {
           "{} query heads do not share {} key heads evenly", *queryHeads, *keyHeads);
 }
 
-// In float32.
-inline steps::Array scaleOf(const Workers& workers, std::optional<double> given, Index headSize) {
-  const steps::Array number = steps::number(workers, given.value_or(static_cast<double>(headSize))).as(DType::Float32);
-  return given ? number : 1 / sqrt(number);
+// In the dtype of `like`.
+inline steps::Array scaleOf(const steps::Array& like, std::optional<double> given, Index headSize) {
+  return given ? like.filled(*given) : 1 / sqrt(like.filled(static_cast<double>(headSize)));
 }
 
 }  // namespace goldref

@@ -82,7 +82,7 @@ void linearAttention(const LinearAttentionNode& node, Operands& io) {
   });
 
   const DType dtype = io.input(Input::Query).dtype();
-  const Array y = scaleOf(io.workers(), node.scale, shape[1]) * Array(io.workers(), reads);
+  const Array y = scaleOf(past, node.scale, shape[1]) * Array(io.workers(), reads);
   setOutput(io, 0, y.reshaped({states / node.keyHeads, node.keyHeads, tokens, readSize}).transposed({0, 2, 1, 3}),
             dtype);
   steps::setOutput(io, 1, {io.workers(), present},

@@ -20,7 +20,7 @@ struct AttentionNode : GraphNode {
   std::optional<Index> keyHeads;
   std::optional<double> scale;
   double softcap = 0;
-  std::optional<DType> softmaxType;
+  DType leastSoftmaxType = DType::Float32;
   Stage shownStage = Stage::Product;
   bool isCausal = false;
   std::optional<Index> leftWindow;

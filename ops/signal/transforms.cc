@@ -63,6 +63,7 @@ void store(const Transforms& job, std::span<Complex> spectrum, double* numbers, 
 // [signal, bin, part].
 Array run(const Workers& workers, const Transforms& job) {
   Tensor y(job.x.dtype(), {job.count, job.bins(), job.givesReals() ? 1 : 2});
+  if (job.length == 0) return Array(workers, y).filled(0, y.shape());
   const Index size = y.size() / job.count;
   const Fourier fourier(workers, job.length);
   workers.share(job.count, 50 * static_cast<double>(job.length), [&](Range share) {
@@ -140,7 +141,7 @@ void checkParts(Dim parts, bool isOneSided, bool isInverse) {
 
 void DftNode::checkTensorAttributes(Validation& v) const {
   const TensorInfo& x = v.input(X);
-  Dim length = v.hasInput(Length) ? checkedCount(v, Length, "dft_length", 1) : Dim();
+  Dim length = v.hasInput(Length) ? checkedCount(v, Length, "dft_length", 0) : Dim();
   if (v.hasInput(Axis)) requireScalar(v.input(Axis), "axis");
   const std::optional<Shape> given = v.hasInput(Axis) ? v.integers(Axis) : Shape{axis};
   if (!x.hasRank()) return v.setOutput(0, x.dtype);
@@ -154,8 +155,7 @@ void DftNode::checkTensorAttributes(Validation& v) const {
     const int along = checkedAxis(given->front(), x.rank());
     require(along != x.rank() - 1, "axis.range", "axis {} holds the real and imaginary parts", given->front());
     if (!v.hasInput(Length)) length = impliedLength(*this, x[along]);
-    require(*length.orElse(1) > 0, "signal.count", "axis {} of {} gives the transform no samples", along,
-            x.shapeText());
+    require(*length.orElse(0) >= 0, "signal.count", "axis {} of {} has no bin to invert", along, x.shapeText());
     shape[along] = isOneSided && !isInverse ? oneSidedLength(length) : length;
   }
   v.setOutput(0, x.dtype, shape);
@@ -166,14 +166,15 @@ void StftNode::checkTensorAttributes(Validation& v) const {
   checkParts(x[2], isOneSided, false);
   const Dim step = checkedCount(v, FrameStep, "frame_step", 1);
   Dim length = v.hasInput(Taper) ? Dim() : x[1];
-  if (v.hasInput(FrameLength)) length = checkedCount(v, FrameLength, "frame_length", 1);
+  if (v.hasInput(FrameLength)) length = checkedCount(v, FrameLength, "frame_length", 0);
   length = steps::checkedShape(v, Taper, "the window", {length}, "signal.shape").front();
-  require(!length.is(0), "signal.count", "a frame must have at least one sample");
 
   Dim frames;
-  if (length.isKnown() && x[1].isKnown()) {
-    require(*length <= *x[1], "signal.frame", "a frame of {} samples does not fit a signal of {}", *length, *x[1]);
-    if (step.isKnown()) frames = (*x[1] - *length) / *step + 1;
+  if (length.isKnown() && x[1].isKnown() && step.isKnown()) {
+    const Index room = *x[1] - *length;
+    require(room >= -*step, "signal.frame", "frames of {} samples in a signal of {} come to a negative count", *length,
+            *x[1]);
+    frames = room < 0 ? 0 : Dim(room / *step) + 1;
   }
   v.setOutput(0, v.input(X).dtype, Dims{x[0], frames, isOneSided ? oneSidedLength(length) : length, 2});
 }

@@ -22,11 +22,10 @@ void readAttention(NodeReader& r, AttentionNode& node) {
   const Index mode = r.integer("qk_matmul_output_mode").value_or(0);
   require(mode >= 0 && mode <= 3, "attribute.value", "qk_matmul_output_mode is {}, but must be in [0, 3]", mode);
   node.shownStage = static_cast<AttentionNode::Stage>(mode);
-  if (const std::optional<Index> code = r.integer("softmax_precision")) {
-    node.softmaxType = dtypeOfCode(*code);
-    require(kFloatTypes.contains(*node.softmaxType), "attribute.value",
-            "softmax_precision is {}, but must name a float of 16 bits or more", *code);
-  }
+  const Index code = r.integer("softmax_precision").value_or(1);
+  node.leastSoftmaxType = dtypeOfCode(code);
+  require(kFloatTypes.contains(node.leastSoftmaxType), "attribute.value",
+          "softmax_precision is {}, but must name a float of 16 bits or more", code);
 }
 
 void readLinearAttention(NodeReader& r, LinearAttentionNode& node) {
