@@ -45,6 +45,9 @@ GOLDREF_API goldref_status goldref_options_create(goldref_options** options);
 GOLDREF_API void goldref_options_free(goldref_options* options);
 GOLDREF_API goldref_status goldref_options_set_threads(goldref_options* options, int32_t threads);
 GOLDREF_API goldref_status goldref_options_set_strict(goldref_options* options, int32_t strict);
+/* The name of a preset, a profile's JSON text, or the path of its file. It is read when a model is loaded. */
+GOLDREF_API goldref_status goldref_options_set_numerics(goldref_options* options, const char* numerics);
+GOLDREF_API goldref_status goldref_options_set_accumulators(goldref_options* options, int32_t accumulators);
 GOLDREF_API goldref_status goldref_options_load_plugin(goldref_options* options, const char* library);
 /* What the table points to must outlive every session that uses it. */
 GOLDREF_API goldref_status goldref_options_add_plugin(goldref_options* options, const goldref_plugin* table);

@@ -36,6 +36,9 @@ class GOLDREF_API Session {
   // The files that hold the model's weights, relative to its folder.
   [[nodiscard]] const std::vector<std::string>& externalData() const;
 
+  // As JSON: the name of the preset, or the whole profile.
+  [[nodiscard]] const std::string& numerics() const;
+
   // Never writes to a feed. The outputs are the caller's alone.
   [[nodiscard]] RunResult run(std::vector<NamedValue> feeds, const RunOptions& options = {}) const;
 

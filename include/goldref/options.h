@@ -60,7 +60,18 @@ struct Options {
   int threads = 0;      // 0 is one per available CPU; no result depends on it
   bool strict = false;  // refuses even the violations whose meaning is not in doubt
   std::vector<Plugin> plugins = {};
+
+  // The name of a preset, a profile's JSON text, or the path of its file: see docs/datapaths.md.
+  std::string numerics = "exact";
+
+  // Gives each quantized product further values, named as its output is with the suffixes below.
+  bool accumulators = false;
 };
+
+inline constexpr std::string_view kAccumulatorSuffix = ":accumulator";
+inline constexpr std::string_view kRangeSuffix = ":range";
+inline constexpr std::string_view kMultiplierSuffix = ":multiplier";
+inline constexpr std::string_view kShiftSuffix = ":shift";
 
 // Sizes for inputs whose declarations leave them open.
 using InputShapes = std::map<std::string, Shape>;

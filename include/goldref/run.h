@@ -10,9 +10,6 @@
 
 namespace goldref {
 
-// What a manifest calls the numeric contract of docs/numerics.md.
-inline constexpr const char* kDefaultNumerics = "correctly-rounded";
-
 // The callbacks run on the caller's thread. An exception from one ends the run and reaches the caller.
 struct RunOptions {
   // The tensors to return, which may be intermediate ones. If empty, the graph's outputs.
@@ -30,6 +27,9 @@ struct RunResult {
 
   // The nodes that met a case whose result the specification leaves open, and wrote goldref's fixed value.
   std::vector<Diagnostic> unpredictable;
+
+  // The nodes in which an integer accumulator of Options::numerics overflowed.
+  std::vector<Diagnostic> overflows;
 };
 
 }  // namespace goldref

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "numeric/convert.h"
-#include "numeric/product.h"
+#include "numeric/float_datapath.h"
 #include "numeric/rounding.h"
 #include "ops/algebra/nodes.h"
 #include "ops/elementwise/broadcast.h"
@@ -77,9 +77,9 @@ struct Factor {
 };
 
 // Integers are summed in the widest type, which wraps alike.
-Array sumOfLastAxis(const Array& x) {
+Array sumOfLastAxis(const Array& x, const Datapath& datapath = {}) {
   const Array terms = x.as(kFloatTypes.contains(x.dtype()) ? x.dtype() : DType::UInt64);
-  return steps::evaluate(ReduceSumNode(), {terms, {x.workers(), listTensor({-1})}}).as(x.dtype());
+  return steps::evaluate(ReduceSumNode(), {terms, {x.workers(), listTensor({-1})}}, datapath).as(x.dtype());
 }
 
 bool isFinite(const Array& x) {
@@ -119,9 +119,9 @@ class Rows {
 };
 
 // The sum of one operand over every label that is not kept.
-Factor reduce(const Workers& workers, const Factor& x, const Labels& kept) {
+Factor reduce(const Workers& workers, const Factor& x, const Labels& kept, const Datapath& datapath = {}) {
   const Rows rows(x, kept);
-  return rows.sumsNothing() ? x : rows.replacedBy(sumOfLastAxis(rows.matrix(workers)), false);
+  return rows.sumsNothing() ? x : rows.replacedBy(sumOfLastAxis(rows.matrix(workers), datapath), false);
 }
 
 // Shortens the sums that only `x` takes part in, without changing their exact values: each becomes its rounded sum,
@@ -156,7 +156,7 @@ Tensor multiplyEach(const Workers& workers, const std::array<Tensor, 2>& factors
 }
 
 // The sum of a b over every label that is not kept.
-Factor contract(const Workers& workers, const Factor& a, const Factor& b, const Labels& kept) {
+Factor contract(const Workers& workers, const Factor& a, const Factor& b, const Labels& kept, const Datapath& datapath) {
   Labels batch;
   Labels rows;
   Labels columns;
@@ -175,7 +175,7 @@ Factor contract(const Workers& workers, const Factor& a, const Factor& b, const 
   };
 
   const Labels labels = joined(joined(batch, rows), columns);
-  if (summed.empty()) {
+  if (summed.empty() && !datapath.floatSums) {
     return {multiplyEach(workers, {a.arranged(workers, labels), b.arranged(workers, labels)}, shapeOf(labels)), labels};
   }
   Tensor y(a.tensor.dtype(), shapeOf(labels));
@@ -191,7 +191,7 @@ Factor contract(const Workers& workers, const Factor& a, const Factor& b, const 
   product.basesOf = [inA = positions(a, batch), inB = positions(b, batch), size = y.size() / product.batch](Index i) {
     return Product::Bases{.a = inA[i], .b = inB[i], .out = i * size};
   };
-  multiply(workers, product);
+  multiply(workers, product, datapath);
   return {y, labels};
 }
 
@@ -208,12 +208,14 @@ void einsum(const Equation& equation, Operands& io) {
   }
   const Labels output = labelsOf(equation.output, unnamedAxes);
 
-  Factor result = factors.size() == 1 ? reduce(io.workers(), factors.front(), output) : factors.front();
+  Factor result = factors.size() == 1 ? reduce(io.workers(), factors.front(), output, io.datapath()) : factors.front();
   for (std::size_t i = 1; i < factors.size(); ++i) {
     Labels kept = output;
     for (const Factor& later : std::span(factors).subspan(i + 1)) kept = joined(kept, later.labels);
-    result = contract(io.workers(), condensed(io.workers(), result, factors[i], kept),
-                      condensed(io.workers(), factors[i], result, kept), kept);
+    const auto shortened = [&](const Factor& x, const Factor& other) {
+      return io.datapath().floatSums ? x : condensed(io.workers(), x, other, kept);
+    };
+    result = contract(io.workers(), shortened(result, factors[i]), shortened(factors[i], result), kept, io.datapath());
   }
   steps::setOutput(io, 0, {io.workers(), result.arranged(io.workers(), output)}, dtype);
 }

@@ -19,6 +19,8 @@ struct Equation {
 };
 
 struct EinsumNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 

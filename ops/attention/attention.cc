@@ -102,17 +102,16 @@ struct Attended {
 };
 
 // `keys` is [channel, key]. The bias and the values leave out the keys that are padding.
-Attended attend(const AttentionNode& node, const Array& queries, const Array& keys, const Array& values,
-                const std::optional<Array>& bias) {
+Attended attend(const AttentionNode& node, const Array& queries, const Array& keys, const Array& values, const std::optional<Array>& bias, const Datapath& datapath) {
   const DType dtype = queries.dtype();
-  const Array product = matmul(queries, keys);
+  const Array product = matmul(queries, keys, datapath);
   const Array capped = node.softcap == 0 ? product : node.softcap * tanh(product / node.softcap);
   const Array real = capped.slice(1, {0, values.length(0)});
   const Array biased = bias ? real + *bias : real;
   const std::optional<Array> isBlind = bias ? blindQueries(*bias) : std::nullopt;
   const auto unlessBlind = [&](const Array& x) { return isBlind ? where(*isBlind, x.filled(0), x) : x; };
   const Array weights = unlessBlind(softmax(unlessBlind(biased).as(std::max(node.leastSoftmaxType, dtype))).as(dtype));
-  return {{product, capped, biased, weights}, unlessBlind(matmul(weights.as(values.dtype()), values))};
+  return {{product, capped, biased, weights}, unlessBlind(matmul(weights.as(values.dtype()), values, datapath))};
 }
 
 void store(const Array& rows, Tensor& whole, Index firstRow) {
@@ -165,7 +164,7 @@ void attention(const AttentionNode& node, Operands& io) {
       const Attended attended =
           attend(node, queries[block.member][block.head].slice(0, block.queries), keys[block.member][keyHead],
                  values[block.member][keyHead].slice(0, bias.realKeys(block.member)),
-                 isBiased ? std::optional(bias.of(block)) : std::nullopt);
+                 isBiased ? std::optional(bias.of(block)) : std::nullopt, io.datapath());
       const Index firstRow = task / blocks * length + first;
       store(attended.y, y, firstRow);
       if (shown != nullptr) store(shownScores(node, attended, keyCount), *shown, firstRow);

@@ -24,7 +24,7 @@ void convolve(const CausalConvNode& node, Operands& io) {
   conv.groups = x.length(1);
   std::vector<Array> operands{whole, {io, Weights}};
   if (io.hasInput(Bias)) operands.emplace_back(io, Bias);
-  const Array y = steps::evaluate(conv, operands);
+  const Array y = steps::evaluate(conv, operands, io.datapath());
   SwishNode swish;
   swish.coefficients.alpha = 1;
   setOutput(io, 0, node.appliesSwish ? steps::evaluate(swish, {y}) : y, x.dtype());

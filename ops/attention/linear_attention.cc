@@ -45,16 +45,16 @@ Sequences sequencesOf(const LinearAttentionNode& node, const Operands& io) {
 }
 
 // Advances the states over one token, and returns what its queries read.
-Array advance(Array& state, const Sequences& sequences, Index token) {
+Array advance(Array& state, const Sequences& sequences, Index token, const Datapath& datapath) {
   const auto now = [&](const Array& x) {
     return x.slice(1, {token, 1}).reshaped({x.length(0), x.length(2), x.length(3)});
   };
   const Array key = now(sequences.keys);
   Array value = now(sequences.values);
   if (sequences.decays) state = state * now(*sequences.decays);
-  if (sequences.rates) value = now(*sequences.rates) * (value - matmul(key, state));
+  if (sequences.rates) value = now(*sequences.rates) * (value - matmul(key, state, datapath));
   state = state + key.transposed({0, 2, 1}) * value;
-  return matmul(now(sequences.queries), state);
+  return matmul(now(sequences.queries), state, datapath);
 }
 
 void linearAttention(const LinearAttentionNode& node, Operands& io) {
@@ -73,7 +73,7 @@ void linearAttention(const LinearAttentionNode& node, Operands& io) {
       const Sequences sequences = all.ofStates(group);
       Array state = past.slice(0, group).serial();
       for (Index token = 0; token < tokens; ++token) {
-        copyStrided(state.workers(), {group.count, readSize}, advance(state, sequences, token).tensor(),
+        copyStrided(state.workers(), {group.count, readSize}, advance(state, sequences, token, io.datapath()).tensor(),
                     {{readSize, 1}}, reads, {{tokens * readSize, 1}, (group.begin * tokens + token) * readSize});
         Heartbeat::beatOnThisThread();
       }

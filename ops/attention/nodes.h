@@ -10,6 +10,8 @@ namespace goldref {
 
 // Outputs: the result, all the keys, all the values, and the scores at one stage.
 struct AttentionNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   enum Input : std::uint8_t { Q, K, V, Mask, PastKey, PastValue, KeyCounts };
   enum class Stage : std::uint8_t { Product, Capped, Biased, Weights };
 
@@ -30,6 +32,8 @@ struct AttentionNode : GraphNode {
 
 // Outputs: the result, and the last state.
 struct LinearAttentionNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   enum Input : std::uint8_t { Query, Key, Value, PastState, Decay, Beta };
 
   void checkTensorAttributes(Validation& v) const override;
@@ -55,6 +59,8 @@ struct RotaryEmbeddingNode : GraphNode {
 
 // Outputs: the result, and the positions that the next call will need.
 struct CausalConvNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   enum Input : std::uint8_t { X, Weights, Bias, PastState };
 
   void checkTensorAttributes(Validation& v) const override;

@@ -167,7 +167,7 @@ void shrinkIntegers(const ShrinkNode& node, Operands& io) {
     const bool isOutside = x < -edge || x > edge;
     const __int128_t y = isOutside && !std::isnan(node.bias) ? truncatedSum(x, x < -edge ? node.bias : -node.bias) : 0;
     out.at<Integer>(i) = static_cast<Integer>(std::clamp<__int128_t>(y, Limits::min(), Limits::max()));
-    if (isOutside && (std::isnan(node.bias) || out.at<Integer>(i) != y) && io.unpredictable.empty()) {
+    if (isOutside && (std::isnan(node.bias) || out.at<Integer>(i) != y) && io.findings.empty()) {
       io.reportUnpredictable("shrink.range", fmt::format("element {} has no value in {}", i, out.dtype));
     }
   }

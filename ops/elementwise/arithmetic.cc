@@ -30,7 +30,7 @@ void reportFirst(const BroadcastNode& node, Operands& io, FunctionRef<bool(doubl
                         for (const Range chunk : chunksOf({0, out.count}, kChunk)) {
                           widen(in[0].from(chunk.begin), chunk.count, a.data());
                           widen(in[1].from(chunk.begin), chunk.count, b.data());
-                          for (Index i = 0; i < chunk.count && io.unpredictable.empty(); ++i) {
+                          for (Index i = 0; i < chunk.count && io.findings.empty(); ++i) {
                             if (undefined(a[i], b[i]))
                               io.reportUnpredictable(rule, fmt::format("element {} {}", done + i, what));
                           }

@@ -6,6 +6,7 @@
 #include "numeric/convert.h"
 #include "ops/image/stencils.h"
 #include "ops/window/conv.h"
+#include "numeric/float_datapath.h"
 
 namespace goldref {
 namespace {
@@ -116,7 +117,7 @@ void deformConv(const DeformConvNode& node, Operands& io) {
       product.basesOf = [&](Index group) {
         return Product::Bases{group * maps * depth, group * depth * columns, group * maps, group * maps * positions};
       };
-      multiply(Workers::callerOnly(), product);
+      multiply(Workers::callerOnly(), product, io.datapath());
     }
   });
 }

@@ -1,4 +1,5 @@
 #include "ops/linear/products.h"
+#include "numeric/float_datapath.h"
 #include "ops/op.h"
 
 namespace goldref {
@@ -24,7 +25,7 @@ Positions membersOf(const Tensor& tensor, const Shape& batch, Index matrixSize) 
 template <int Rank, DType T>
 struct OpMatMul final : MatMulNode {
   void eval(Operands& io) const override {
-    multiply(io.workers(), matMulProduct(io.input(0), io.input(1), io.output(0)));
+    multiply(io.workers(), matMulProduct(io.input(0), io.input(1), io.output(0)), io.datapath());
   }
 };
 
@@ -32,7 +33,7 @@ template <int Rank, DType T>
 struct OpGemm final : GemmNode {
   void eval(Operands& io) const override {
     const Tensor* const c = io.hasInput(2) ? &io.input(2) : nullptr;
-    multiply(io.workers(), gemmProduct(*this, io.input(0), io.input(1), c, io.output(0)));
+    multiply(io.workers(), gemmProduct(*this, io.input(0), io.input(1), c, io.output(0)), io.datapath());
   }
 };
 
@@ -108,6 +109,8 @@ void MatMulNode::checkTensorAttributes(Validation& v) const {
 }
 
 void GemmNode::checkTensorAttributes(Validation& v) const {
+  if (const auto& sums = v.datapath.floatSums; sums && sums->biasComesFirst && alpha != 1 && v.hasInput(2) && kFloatTypes.contains(v.input(0).dtype))
+    fail(Status::BadInput, "numerics.bias", "C cannot enter the accumulator first, since alpha is {}", alpha);
   const TensorInfo& a = v.input(0);
   v.setOutput(0, a.dtype, checkedGemmShape(*this, a, v.input(1), v.hasInput(2) ? &v.input(2) : nullptr));
 }

@@ -7,6 +7,8 @@ namespace goldref {
 
 // As numpy.matmul.
 struct MatMulNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
   [[nodiscard]] int keyInput() const override { return 1; }
@@ -14,6 +16,8 @@ struct MatMulNode : GraphNode {
 
 // alpha A B + beta C.
 struct GemmNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 

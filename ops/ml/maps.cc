@@ -35,7 +35,7 @@ struct OpCastMap final : CastMapNode {
     }
     CastNode cast;
     cast.to = to;
-    io.setOutput(0, placed(applied(io.workers(), cast, x.values, to, io.unpredictable), places, {size}));
+    io.setOutput(0, placed(applied(io.workers(), cast, x.values, to, io.findings), places, {size}));
   }
 };
 

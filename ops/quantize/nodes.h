@@ -47,6 +47,8 @@ struct DynamicQuantizeNode : GraphNode {
 
 // The output has the type of its zero point, else that of b's scale, else it is the int32 sums.
 struct QuantizedProductNode : GraphNode {
+  static constexpr Stages kStages{.integerSums = true};
+
   QuantizedPorts a;
   QuantizedPorts b;
   QuantizedPorts y;
@@ -61,7 +63,12 @@ struct QuantizedConvNode : QuantizedProductNode {
 };
 
 GOLDREF_NODE(ConvIntegerNode, QuantizedConvNode);
-GOLDREF_NODE(QLinearConvNode, QuantizedConvNode);
+
+struct QLinearConvNode : QuantizedConvNode {
+  static constexpr Stages kStages{.integerSums = true, .requantizer = true};
+
+  [[nodiscard]] const NodeTable& table() const override;
+};
 
 // The parameters of `a` may be per row, and those of `b` per column.
 struct QuantizedMatMulNode : QuantizedProductNode {
@@ -69,8 +76,13 @@ struct QuantizedMatMulNode : QuantizedProductNode {
 };
 
 GOLDREF_NODE(MatMulIntegerNode, QuantizedMatMulNode);
-GOLDREF_NODE(QLinearMatMulNode, QuantizedMatMulNode);
 GOLDREF_NODE(DynamicQuantizeMatMulNode, QuantizedMatMulNode);  // `a` is float32, and is quantized first
+
+struct QLinearMatMulNode : QuantizedMatMulNode {
+  static constexpr Stages kStages{.integerSums = true, .requantizer = true};
+
+  [[nodiscard]] const NodeTable& table() const override;
+};
 
 struct MatMulIntegerToFloatNode : QuantizedMatMulNode {
   void checkTensorAttributes(Validation& v) const override;
@@ -78,6 +90,8 @@ struct MatMulIntegerToFloatNode : QuantizedMatMulNode {
 };
 
 struct QGemmNode : QuantizedProductNode {
+  static constexpr Stages kStages{.integerSums = true, .requantizer = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 
@@ -86,6 +100,8 @@ struct QGemmNode : QuantizedProductNode {
 
 // Inputs: A, the packed columns of B, their scales, and perhaps zero points, the block of each row of B, and a bias.
 struct MatMulNBitsNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 

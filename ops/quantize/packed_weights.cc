@@ -5,6 +5,7 @@
 #include "ops/linear/products.h"
 #include "ops/quantize/linear.h"
 #include "ops/quantize/parameters.h"
+#include "numeric/float_datapath.h"
 
 namespace goldref {
 namespace {
@@ -98,7 +99,7 @@ void multiplyPacked(const MatMulNBitsNode& node, Operands& io) {
                       .out = y.part({slab.begin, rows * slab.count}),
                       .outRowStride = node.columns};
       if (io.hasInput(kBias)) product.c = {Source::of(io.input(kBias), slab.begin), {rows, 0}, {slab.count, 1}};
-      multiply(Workers::callerOnly(), product);
+      multiply(Workers::callerOnly(), product, io.datapath());
     }
   });
 }

@@ -3,6 +3,7 @@
 
 #include "numeric/convert.h"
 #include "numeric/quantized_product.h"
+#include "ops/quantize/accumulators.h"
 #include "ops/quantize/linear.h"
 #include "ops/quantize/parameters.h"
 #include "ops/window/conv.h"
@@ -80,7 +81,7 @@ void convolve(const QuantizedConvNode& node, Operands& io) {
                               quantization.a.zeroPoints[0], io.output(0)};
   if (weightsAreRows(node.conv)) std::swap(quantization.a, quantization.b);
   withConvProduct(io.workers(), node.conv, operands, [&](const Product& product) {
-    reportUndefined(io, multiplyQuantized(io.workers(), product, quantization));
+    evaluateProduct(node, io, product, quantization);
   });
 }
 
@@ -103,7 +104,7 @@ void matMulOf(const QuantizedMatMulNode& node, Operands& io, const Tensor& a, st
   const ProductQuantization quantization{
       ofA ? LineQuantization{{{ofA->scale}}, {{ofA->zeroPoint}}} : lines(node.a, a, kDepthOfA),
       lines(node.b, b, kDepthOfB), quantizationOf(io, node.y)};
-  reportUndefined(io, multiplyQuantized(io.workers(), product, quantization));
+  evaluateProduct(node, io, product, quantization);
 }
 
 void matMul(const QuantizedMatMulNode& node, Operands& io) { matMulOf(node, io, io.input(node.a.codes), std::nullopt); }
@@ -119,7 +120,7 @@ void dynamicMatMul(const QuantizedMatMulNode& node, Operands& io) {
 void multiplyGemm(const QGemmNode& node, Operands& io) {
   const Product product =
       gemmProduct(node.gemm, io.input(node.a.codes), io.input(node.b.codes), biasOf(node, io), io.output(0));
-  reportUndefined(io, multiplyQuantized(io.workers(), product, quantizationOf(node, io)));
+  evaluateProduct(node, io, product, quantizationOf(node, io));
 }
 
 }  // namespace
@@ -130,7 +131,7 @@ void QuantizedConvNode::checkTensorAttributes(Validation& v) const {
   requirePerTensor(v, a, "x");
   requirePerLine(v, b, "w", w.hasRank() ? w[0] : Dim());
   requireMatchingParameters(v, b, "w");
-  v.setOutput(0, checkedOutputType(*this, v), shape);
+  setProductOutputs(*this, v, checkedOutputType(*this, v), shape);
 }
 
 void QuantizedMatMulNode::checkTensorAttributes(Validation& v) const {
@@ -147,7 +148,7 @@ void QuantizedMatMulNode::checkTensorAttributes(Validation& v) const {
     require(v.input(bias).mayHaveShape({columns}), "matmul.bias", "the bias has shape {}, but B has {} columns",
             v.input(bias).shapeText(), columns.text());
   }
-  v.setOutput(0, checkedOutputType(*this, v), shape);
+  setProductOutputs(*this, v, checkedOutputType(*this, v), shape);
 }
 
 // Its description has a vector serve the columns of A, which integer sums cannot do.
@@ -163,7 +164,7 @@ void QGemmNode::checkTensorAttributes(Validation& v) const {
   const Dims shape = checkedGemmShape(gemm, v.input(a.codes), v.input(b.codes), biasOf(*this, v));
   requirePerTensor(v, a, "a");
   requirePerLine(v, b, "b", shape[1]);
-  v.setOutput(0, checkedOutputType(*this, v), shape);
+  setProductOutputs(*this, v, checkedOutputType(*this, v), shape);
 }
 
 GOLDREF_INSTANTIATE(ConvIntegerNode, EvaluatedBy<ConvIntegerNode, convolve>::Op, Exact, AnyRank, kByteCodeTypes)

@@ -31,6 +31,8 @@ struct GateActivation {
 
 // Outputs: every step's hidden state, the last one, and an LSTM's last cell state.
 struct RecurrentNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   enum Input : std::uint8_t { X, W, R, B, SequenceLens, InitialH, InitialC, P };
   enum class Direction : std::uint8_t { Forward, Reverse, Both };
 

@@ -45,6 +45,7 @@ class Layer {
  public:
   Layer(const RecurrentNode& node, const Operands& io, Index direction)
       : node_(node),
+        datapath_(io.datapath()),
         hidden_(io.input(R).shape()[2]),
         firstActivation_(direction * std::ssize(node.activations) / node.directions()),
         w_(Array(io, W)[direction].atLeastFloat32().transposed({1, 0})),
@@ -60,12 +61,12 @@ class Layer {
   // X W^T + Wb, for all time steps at once.
   [[nodiscard]] Array fromInput(const Array& x) const {
     const Array rows = x.reshaped({x.length(0) * x.length(1), x.length(2)});
-    return gemm(rows, w_, biases_[0]).reshaped({x.length(0), x.length(1), w_.length(1)});
+    return gemm(rows, w_, biases_[0], datapath_).reshaped({x.length(0), x.length(1), w_.length(1)});
   }
 
   // H R^T + Rb, for one group of gates.
   [[nodiscard]] Array fromHidden(const Array& h, int group = 0) const {
-    return gemm(h, recurrences_[group].first, recurrences_[group].second);
+    return gemm(h, recurrences_[group].first, recurrences_[group].second, datapath_);
   }
 
   [[nodiscard]] Array gate(const Array& all, Index i) const { return all.slice(-1, {i * hidden_, hidden_}); }
@@ -85,6 +86,7 @@ class Layer {
   }
 
   const RecurrentNode& node_;
+  const Datapath& datapath_;
   Index hidden_;
   Index firstActivation_;
   Array w_;

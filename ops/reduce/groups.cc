@@ -1,6 +1,7 @@
 #include "ops/reduce/groups.h"
 
 #include "numeric/convert.h"
+#include "numeric/float_datapath.h"
 
 namespace goldref {
 namespace {
@@ -34,7 +35,7 @@ void ReduceNode::checkTensorAttributes(Validation& v) const {
 }
 
 Groups::Groups(const ReduceNode& node, Operands& io)
-    : workers_(io.workers()), x_(Source::of(io.input(0))), y_(Sink::of(io.output(0))) {
+    : workers_(io.workers()), datapath_(io.datapath()), x_(Source::of(io.input(0))), y_(Sink::of(io.output(0))) {
   const Tensor& x = io.input(0);
   const std::vector<bool> isReduced = reducedAxes(node, io.hasInput(1) ? integersOf(io.input(1)) : Shape(), x.rank());
   Shape kept = x.shape();
@@ -43,6 +44,14 @@ Groups::Groups(const ReduceNode& node, Operands& io)
   starts_ = {kept, rowMajorStrides(x.shape())};
   terms_ = {reduced, rowMajorStrides(x.shape())};
   if (x_.dtype == DType::Bool) x_.dtype = y_.dtype = DType::UInt8;
+}
+
+bool Groups::sumStepwise(double divisor) const {
+  if (!datapath_.floatSums) return false;
+  const Tensor one = scalarTensor(x_.dtype, 1);
+  const Product product{.a = {Source::of(one), {1, 0}, {size(), 0}}, .b = {x_, terms_, starts_}, .out = y_};
+  multiplyStepwise(workers_, product, *datapath_.floatSums, divisor);
+  return true;
 }
 
 void Groups::forEach(FunctionRef<void(Index)> visit) const {

@@ -34,6 +34,9 @@ class Groups {
   // Combines each group into an element of `out`. `identity` is the result for no terms.
   void fold(Arithmetic operation, double identity, const Sink& out) const;
 
+  // Sums each group as a datapath does, and divides by `divisor`. Returns false, having done nothing, if sums are exact.
+  [[nodiscard]] bool sumStepwise(double divisor) const;
+
   // For each output of the batch, the sum of a function of its terms.
   template <Reals R, class Function>
   [[nodiscard]] R sum(Range batch, const Function& function) const {
@@ -56,6 +59,7 @@ class Groups {
 
  private:
   const Workers& workers_;
+  const Datapath& datapath_;
   Source x_;
   Sink y_;
   Positions starts_;

@@ -17,15 +17,19 @@ struct ReduceNode : GraphNode {
   Unlisted unlisted = Unlisted::All;
 };
 
+struct SummingNode : ReduceNode {
+  static constexpr Stages kStages{.floatSums = true};
+};
+
 GOLDREF_NODE(ReduceL1Node, ReduceNode);
 GOLDREF_NODE(ReduceL2Node, ReduceNode);
 GOLDREF_NODE(ReduceLogSumExpNode, ReduceNode);
 GOLDREF_NODE(ReduceLogSumNode, ReduceNode);
 GOLDREF_NODE(ReduceMaxNode, ReduceNode);
-GOLDREF_NODE(ReduceMeanNode, ReduceNode);
+GOLDREF_NODE(ReduceMeanNode, SummingNode);
 GOLDREF_NODE(ReduceMinNode, ReduceNode);
 GOLDREF_NODE(ReduceProdNode, ReduceNode);
-GOLDREF_NODE(ReduceSumNode, ReduceNode);
+GOLDREF_NODE(ReduceSumNode, SummingNode);
 GOLDREF_NODE(ReduceSumSquareNode, ReduceNode);
 
 struct ReduceLpNode : ReduceNode {

@@ -16,10 +16,12 @@ namespace {
 constexpr auto kItself = [](const auto& x) { return x; };
 
 void sum(const Groups& groups) {
+  if (groups.sumStepwise(1)) return;
   groups.round([&]<class R>(Range batch) { return groups.sum<R>(batch, kItself); });
 }
 
 void mean(const Groups& groups) {
+  if (groups.sumStepwise(static_cast<double>(groups.size()))) return;
   groups.round(
       [&]<class R>(Range batch) { return groups.sum<R>(batch, kItself) / static_cast<double>(groups.size()); });
 }

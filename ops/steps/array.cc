@@ -50,7 +50,7 @@ Array tabulate(const Workers& workers, Index count, FunctionRef<double(Index)> e
   return {workers, list};
 }
 
-Array evaluate(const GraphNode& node, const std::vector<Array>& inputs) {
+Array evaluate(const GraphNode& node, const std::vector<Array>& inputs, const Datapath& datapath) {
   std::vector<Value> values;
   std::vector<TensorInfo> infos;
   for (const Array& input : inputs) infos.push_back(TensorInfo::holding(values.emplace_back(input.tensor())));
@@ -70,7 +70,8 @@ Array evaluate(const GraphNode& node, const std::vector<Array>& inputs) {
   const Tensor& key = inputs[node.keyInput()].tensor();
   const Kernel kernel{.op = node.table().find(key.rank(), key.dtype())->instantiate(node),
                       .slots = {{true, result.dtype, shape}},
-                      .makesNothing = elementCount(shape) == 0};
+                      .makesNothing = elementCount(shape) == 0,
+ .datapath = datapath};
   const Workers& workers = inputs.front().workers();
   Value output;
   kernel.evaluate(valueAddresses, {&output, 1}, workers);
@@ -97,9 +98,9 @@ Array exp(const Array& x) { return evaluate(ExpNode(), {x}); }
 Array sqrt(const Array& x) { return evaluate(SqrtNode(), {x}); }
 Array tanh(const Array& x) { return evaluate(TanhNode(), {x}); }
 Array softmax(const Array& x) { return evaluate(SoftmaxNode(), {x}); }
-Array matmul(const Array& a, const Array& b) { return evaluate(MatMulNode(), {a, b}); }
+Array matmul(const Array& a, const Array& b, const Datapath& datapath) { return evaluate(MatMulNode(), {a, b}, datapath); }
 
-Array gemm(const Array& a, const Array& b, const Array& c) { return evaluate(GemmNode(), {a, b, c}); }
+Array gemm(const Array& a, const Array& b, const Array& c, const Datapath& datapath) { return evaluate(GemmNode(), {a, b, c}, datapath); }
 
 Array concat(const std::vector<Array>& parts, int axis) {
   ConcatNode node;

@@ -48,7 +48,7 @@ Array number(const Workers& workers, double value);
 Array tabulate(const Workers& workers, Index count, FunctionRef<double(Index)> element);
 
 // Checks a node of one output against the inputs, and evaluates it.
-Array evaluate(const GraphNode& node, const std::vector<Array>& inputs);
+Array evaluate(const GraphNode& node, const std::vector<Array>& inputs, const Datapath& datapath = {});
 
 // Narrows a result to the output's dtype, unless that output is left out.
 void setOutput(Operands& io, int output, const Array& result, DType dtype);
@@ -82,10 +82,10 @@ Array tanh(const Array& x);
 // Along the last axis.
 Array softmax(const Array& x);
 
-Array matmul(const Array& a, const Array& b);
+Array matmul(const Array& a, const Array& b, const Datapath& datapath);
 
-// a b + c, rounded once.
-Array gemm(const Array& a, const Array& b, const Array& c);
+// a b + c.
+Array gemm(const Array& a, const Array& b, const Array& c, const Datapath& datapath);
 
 Array concat(const std::vector<Array>& parts, int axis);
 

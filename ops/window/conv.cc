@@ -1,6 +1,7 @@
 // Convolution, as a product of the weights and the input's patches. The patches are offsets, never a copy.
 #include "ops/window/conv.h"
 
+#include "numeric/float_datapath.h"
 #include "ops/op.h"
 
 namespace goldref {
@@ -14,7 +15,7 @@ Matrix transposed(Matrix matrix) {
 void convolve(const ConvNode& node, Operands& io) {
   withConvProduct(io.workers(), node,
                   {io.input(0), io.input(1), io.hasInput(2) ? &io.input(2) : nullptr, 0, io.output(0)},
-                  [&](const Product& product) { multiply(io.workers(), product); });
+                  [&](const Product& product) { multiply(io.workers(), product, io.datapath()); });
 }
 
 template <int Rank, DType T>

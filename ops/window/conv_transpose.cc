@@ -7,8 +7,8 @@
 #include <array>
 #include <numeric>
 
-#include "numeric/arithmetic.h"
 #include "numeric/convert.h"
+#include "numeric/float_datapath.h"
 #include "ops/op.h"
 #include "ops/window/conv.h"
 
@@ -111,7 +111,7 @@ class PhaseConvolution {
       bias = broadcastTo(io_.workers(), io_.input(2).reshaped({maps, 1}), {maps, count_}).reshaped({maps * count_});
     Tensor sums(io_.input(0).dtype(), shape);
     withConvProduct(io_.workers(), conv, {io_.input(0), weights(), io_.hasInput(2) ? &bias : nullptr, 0, sums},
-                    [&](const Product& product) { multiply(io_.workers(), product); });
+                    [&](const Product& product) { multiply(io_.workers(), product, io_.datapath()); });
     interleave(sums, io_.output(0));
   }
 
@@ -214,13 +214,14 @@ class PhaseConvolution {
   Index count_ = 1;  // of phases
 };
 
-// For the outputs that no tap reaches. Adding +0 treats the bias as any other sum does.
+// For the outputs that no tap reaches. A sum of no terms treats the bias as any other sum does.
 void fillWithBias(const AxisRoles& roles, Operands& io) {
   Tensor& y = io.output(0);
   if (!io.hasInput(2)) return clear(y);
   Tensor sums(y.dtype(), io.input(2).shape());
-  clear(sums);
-  combine(Arithmetic::Add, Source::of(sums), Source::of(io.input(2)), Sink::of(sums));
+  const Source bias = Source::of(io.input(2));
+  const Product nothing{.a = {bias, {1, 0}, {0, 0}}, .b = {bias, {0, 0}, {sums.size(), 1}}, .c = Matrix{bias, {1, 0}, {sums.size(), 1}}, .out = Sink::of(sums)};
+  multiply(io.workers(), nothing, io.datapath());
   Layout from{Shape(y.rank())};
   from.strides[roles.channel] = 1;
   gatherStrided(io.workers(), sums, from, y);

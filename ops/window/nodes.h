@@ -8,6 +8,8 @@ namespace goldref {
 
 // The weights have the input's layout, with output channels in place of the batch.
 struct ConvNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 

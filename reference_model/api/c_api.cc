@@ -186,6 +186,14 @@ goldref_status goldref_options_set_strict(goldref_options* options, int32_t stri
   return change(options, [&](goldref::Options& target) { target.strict = strict != 0; });
 }
 
+goldref_status goldref_options_set_numerics(goldref_options* options, const char* numerics) {
+  return change(options, [&](goldref::Options& target) { target.numerics = required(numerics, "numerics"); });
+}
+
+goldref_status goldref_options_set_accumulators(goldref_options* options, int32_t accumulators) {
+  return change(options, [&](goldref::Options& target) { target.accumulators = accumulators != 0; });
+}
+
 goldref_status goldref_options_load_plugin(goldref_options* options, const char* library) {
   return change(options, [&](goldref::Options& target) { target.plugins.emplace_back(required(library, "library")); });
 }
@@ -248,7 +256,10 @@ goldref_status goldref_run(const goldref_session* session, const goldref_named_t
         goldref::fail(Status::Unsupported, "support.feature", "'{}' is no tensor, which the C API cannot return", name);
       made->views.push_back({name.c_str(), made->tensors.viewOf(value.tensor())});
     }
-    const Status status = reported(made->run.unpredictable);
+    std::vector<goldref::Diagnostic> findings = made->run.unpredictable;
+    findings.insert(findings.end(), made->run.overflows.begin(), made->run.overflows.end());
+    reported(findings);
+    const Status status = statusOf(made->run.unpredictable);
     *result = made.release();
     return status;
   });

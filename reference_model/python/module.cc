@@ -115,12 +115,13 @@ Options optionsOf(std::optional<int> threads, bool strict, const nb::iterable& p
   return options;
 }
 
-void construct(Session* self, nb::handle model, std::optional<int> threads, const std::optional<std::string>& numerics,
-               bool strict, const nb::iterable& plugins) {
-  if (numerics && *numerics != kDefaultNumerics) {
-    fail(Status::BadInput, "usage.numerics", "the only numerics are '{}', not '{}'", kDefaultNumerics, *numerics);
+void construct(Session* self, nb::handle model, std::optional<int> threads, nb::handle numerics, bool strict, const nb::iterable& plugins, bool accumulators) {
+  Options options = optionsOf(threads, strict, plugins);
+  options.accumulators = accumulators;
+  if (!numerics.is_none()) {
+    const bool isProfile = nb::isinstance<nb::dict>(numerics);
+    options.numerics = textOf(nb::module_::import_(isProfile ? "json" : "os").attr(isProfile ? "dumps" : "fspath")(numerics));
   }
-  const Options options = optionsOf(threads, strict, plugins);
   const Session session = withModel(model, [&](const ModelSource& source) { return Session(source, options); });
   warn(session.warnings(), "ModelWarning");
   new (self) Session(session);
@@ -173,6 +174,7 @@ nb::object run(const Session& session, nb::handle names, nb::handle feed, nb::ha
     result = session.run(std::move(feeds), options);
   }
   warn(result.unpredictable, "UnpredictableWarning");
+  warn(result.overflows, "OverflowWarning");
 
   if (intermediate) {
     nb::dict values;
@@ -200,7 +202,7 @@ NB_MODULE(_native, module) {  // NOLINT
 
   nb::class_<Session>(module, "Session", "A validated model, which any number of threads may run at once.")
       .def("__init__", construct, "model"_a, "threads"_a = nb::none(), "numerics"_a = nb::none(), nb::kw_only(),
-           "strict"_a = false, "plugins"_a = nb::tuple())
+           "strict"_a = false, "plugins"_a = nb::tuple(), "accumulators"_a = false)
       .def("run", run, "output_names"_a.none(), "input_feed"_a = nb::none(), "run_options"_a = nb::none(),
            "intermediate"_a = false, nb::kw_only(), "feed_inputs"_a = nb::none(),
            "Returns the named tensors, or the graph's outputs for None.")

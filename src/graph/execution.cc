@@ -19,7 +19,7 @@ Value Execution::collect(ValueId id) {
   return take(id, true);
 }
 
-void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& unpredictable) {
+void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& findings) {
   inputs_.clear();
   for (const Port& port : site.inputs) inputs_.push_back(port.value == kLeftOut ? nullptr : &(*this)[port.value]);
   outputs_.assign(site.outputs.size(), {});
@@ -32,7 +32,7 @@ void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<D
                                    ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput)
                                    : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput)) {
       if (finding.origin.op.empty()) finding.origin = site.origin;
-      unpredictable.push_back(std::move(finding));
+      findings.push_back(std::move(finding));
     }
   } catch (const Error& error) {
     std::vector<Diagnostic> faults;

@@ -23,7 +23,7 @@ class Execution {
   void keep(ValueId id) { ++cells_[id].keepers; }
   Value collect(ValueId id);
 
-  void evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& unpredictable);
+  void evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& findings);
   void release(const Plan::Step& step);
 
  private:

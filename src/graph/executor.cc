@@ -102,7 +102,7 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
   }
   for (const ValueId id : wanted) values.keep(id);
 
-  RunResult result;
+  std::vector<Diagnostic> findings;
   for (std::size_t index = 0; index < graph_.sites.size(); ++index) {
     const Site& site = graph_.sites[index];
     const Plan::Step& step = plan->steps[index];
@@ -112,7 +112,7 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
       };
       const Heartbeat heartbeat(reportProgress);
       reportProgress();
-      values.evaluate(site, step, result.unpredictable);
+      values.evaluate(site, step, findings);
     }
     for (const Port& output : site.outputs) {
       if (!options.observe || output.value == kLeftOut || graph_.values[output.value].name.empty()) continue;
@@ -120,6 +120,9 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
     }
     values.release(step);
   }
+  RunResult result;
+  for (Diagnostic& finding : findings)
+    (finding.tolerated ? result.overflows : result.unpredictable).push_back(std::move(finding));
   result.outputs.reserve(wanted.size());
   for (const ValueId id : wanted) result.outputs.push_back({graph_.values[id].name, values.collect(id)});
   return result;

@@ -32,6 +32,8 @@ struct Site {
   std::shared_ptr<const GraphNode> node;  // null if the loader refused it: then its outputs are unknown
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  Datapath datapath = {};
+  Stages demanded = {};  // those that were set for this node or its operator, rather than for the model
 };
 
 struct GraphValue {

@@ -1,11 +1,12 @@
 // A node has three layers: its rules, in a subclass of GraphNode; its arithmetic, in a subclass of that for each rank
-// and dtype; and a table that lists those. docs/operators-how-to.md shows one.
+// and dtype; and a table that lists those. docs/adding-an-operator.md shows one.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "core/dtypes.h"
+#include "numeric/datapath.h"
 
 namespace goldref {
 
@@ -41,11 +42,15 @@ struct NodeTable {
 
   Numerics numerics;
   DTypeSet dtypes;
+  Stages stages;
   std::vector<Row> rows;
 };
 
 class GraphNode {
  public:
+  // Those stages of a datapath that eval follows. A subclass that has some declares its own.
+  static constexpr Stages kStages{};
+
   virtual ~GraphNode() = default;
 
   // Checks what is known of the inputs, and states what follows for the outputs. It runs when the model is loaded,
@@ -76,7 +81,7 @@ std::unique_ptr<GraphNode> instantiate(const GraphNode& rules) {
 
 template <class Node, template <int, DType> class Op, Numerics Class, class RankList, DTypeSet Types>
 NodeTable makeTable() {
-  NodeTable table{Class, Types, {}};
+  NodeTable table{Class, Types, Node::kStages, {}};
   const auto addRank = [&]<int Rank>() {
     if constexpr (Class == Numerics::Copied || Class == Numerics::Foreign) {
       table.rows.push_back({Rank, kAnyDType, instantiate<Node, Op<Rank, kAnyDType>>});

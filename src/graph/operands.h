@@ -7,6 +7,7 @@
 #include "core/workers.h"
 #include "goldref/diagnostic.h"
 #include "graph/tensor_info.h"
+#include "numeric/datapath.h"
 
 namespace goldref {
 
@@ -31,8 +32,8 @@ class Operands {
  public:
   // An input that is left out is null.
   Operands(std::span<const Value* const> inputs, std::span<const OutputSlot> slots, std::span<Value> outputs,
-           const Workers& workers, const PlannedOperands& planned, TakeInput take)
-      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers), planned_(planned), take_(take) {}
+           const Workers& workers, const PlannedOperands& planned, const Datapath& datapath, TakeInput take)
+      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers), planned_(planned), datapath_(datapath), take_(take) {}
 
   [[nodiscard]] int inputCount() const { return static_cast<int>(inputs_.size()); }
   [[nodiscard]] int outputCount() const { return static_cast<int>(slots_.size()); }
@@ -42,6 +43,9 @@ class Operands {
   [[nodiscard]] const Tensor& input(int i) const { return value(i).tensor(); }
   [[nodiscard]] const Shape& outputShape(int i) const { return slots_[i].shape; }
   [[nodiscard]] const Workers& workers() const { return workers_; }
+
+  // Has only the stages that the node has, for these operands.
+  [[nodiscard]] const Datapath& datapath() const { return datapath_; }
 
   // An input to keep or change, so that a sequence grows without being copied. value(i) may be empty afterwards.
   Value take(int i) { return take_(i); }
@@ -61,11 +65,16 @@ class Operands {
 
   // The specification leaves an element open. Only eval's own thread may say so.
   void reportUnpredictable(std::string_view rule, std::string message) {
-    unpredictable.push_back(
+    findings.push_back(
         {.status = Status::Unpredictable, .rule = std::string(rule), .message = std::move(message)});
   }
 
-  std::vector<Diagnostic> unpredictable;
+  // An accumulator of the datapath has overflowed, which leaves no doubt of the result.
+  void reportOverflow(std::string_view rule, std::string message) {
+    findings.push_back({.status = Status::Ok, .rule = std::string(rule), .message = std::move(message), .tolerated = true});
+  }
+
+  std::vector<Diagnostic> findings;
 
  private:
   std::span<const Value* const> inputs_;
@@ -73,6 +82,7 @@ class Operands {
   std::span<Value> outputs_;
   const Workers& workers_;
   const PlannedOperands& planned_;
+  const Datapath& datapath_;
   TakeInput take_;
 };
 

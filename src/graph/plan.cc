@@ -28,7 +28,7 @@ void fold(const std::vector<const TensorInfo*>& inputs, CheckedSite& checked) {
     if (checked.kernel.slots[i].isWanted && !isSmall(checked.outputs[i])) return;
   }
   std::vector<Value> results(checked.outputs.size());
-  // What is unpredictable is left to the run, which reports it.
+  // What has findings is left to the run, which reports them.
   if (!checked.kernel.evaluate(values, results, Workers::callerOnly()).empty()) return;
   for (std::size_t i = 0; i < results.size(); ++i) checked.outputs[i].constant = std::move(results[i]);
 }

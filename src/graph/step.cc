@@ -70,11 +70,31 @@ Kernel kernelForAnyShapes(const Site& site, const std::vector<const TensorInfo*>
   return kernel;
 }
 
+// The stages of the site's datapath that its node has for these types. Any other may not be demanded of it by name.
+Datapath datapathOf(const Site& site, const std::vector<const TensorInfo*>& inputs, const std::vector<TensorInfo>& outputs) {
+  const auto result = std::ranges::find_if(outputs, [](const TensorInfo& output) { return output.dtype != DType::Undefined; });
+  if (result == outputs.end()) return {};
+  const bool hasByteFloats = kByteFloatTypes.contains(result->dtype) || std::ranges::any_of(inputs, [](const TensorInfo* input) {
+    return input != nullptr && kByteFloatTypes.contains(input->dtype);
+  });
+  const Stages has = site.node->table().stages;
+  Datapath datapath = site.datapath;
+  const auto keepIf = [](bool applies, auto& stage, bool isDemanded, std::string_view name) {
+    if (applies) return;
+    if (isDemanded) fail(Status::BadInput, "numerics.stage", "the profile sets {}, but this node has no such stage", name);
+    stage.reset();
+  };
+  keepIf(has.floatSums && kFloatTypes.contains(result->dtype), datapath.floatSums, site.demanded.floatSums, "float_sums");
+  keepIf(has.integerSums && !hasByteFloats, datapath.integerSums, site.demanded.integerSums, "integer_sums");
+  keepIf(has.requantizer && !hasByteFloats && bytesOf(result->dtype) == 1, datapath.requantizer, site.demanded.requantizer, "requantizer");
+  return datapath;
+}
+
 }  // namespace
 
 std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
                                          const Workers& workers, TakeInput take) const {
-  Operands io(inputs, slots, outputs, workers, planned, take);
+  Operands io(inputs, slots, outputs, workers, planned, datapath, take);
   if (makesNothing) {
     for (int i = 0; i < io.outputCount(); ++i) {
       if (io.hasOutput(i)) io.output(i);
@@ -82,7 +102,7 @@ std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, s
   } else {
     op->eval(io);
   }
-  return std::move(io.unpredictable);
+  return std::move(io.findings);
 }
 
 CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<const TensorInfo*>& inputs,
@@ -95,12 +115,14 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   std::vector<bool> wanted;
   for (const Port& output : site.outputs) wanted.push_back(output.value != kLeftOut);
   Validation v(inputs, wanted, symbols);
+  v.datapath = site.datapath;
   site.node->checkTensorAttributes(v);
   CheckedSite checked{.outputs = v.takeOutputs(), .kernel = {}, .warnings = std::move(v.warnings)};
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i]) types.check(site.outputs[i], checked.outputs[i], "output");
   }
 
+  const Datapath datapath = datapathOf(site, inputs, checked.outputs);
   if (v.leavesShapesToEval()) {
     if (!v.awaitsData()) checked.kernel = kernelForAnyShapes(site, inputs, checked.outputs);
     return checked;
@@ -116,6 +138,7 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   if (v.awaitsData() || !std::ranges::all_of(inputs, isSettled)) return checked;
   const NodeTable::Row* const row = table.find(key.hasRank() ? key.rank() : kAnyRank, key.dtype);
   if (row != nullptr) checked.kernel = kernelOf(site, *row, checked.outputs);
+  checked.kernel.datapath = datapath;
   return checked;
 }
 

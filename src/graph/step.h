@@ -18,8 +18,9 @@ struct Kernel {
   bool makesNothing = false;  // every output is an empty tensor
   bool mayFold = true;
   PlannedOperands planned = {};
+  Datapath datapath = {};
 
-  // Returns what was unpredictable.
+  // Returns the findings.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
                                    const Workers& workers, TakeInput take) const;
 

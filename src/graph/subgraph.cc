@@ -146,7 +146,7 @@ void SubgraphRunner::run(std::vector<Value>& values, bool isLast) {
       return earlier.rule == finding.rule && earlier.origin.node == finding.origin.node &&
              earlier.origin.path == finding.origin.path;
     };
-    if (std::ranges::none_of(io_.unpredictable, isRepeat)) io_.unpredictable.push_back(std::move(finding));
+    if (std::ranges::none_of(io_.findings, isRepeat)) io_.findings.push_back(std::move(finding));
   }
   values.clear();
   for (const GraphOutput& output : graph.outputs) values.push_back(execution.collect(output.value));

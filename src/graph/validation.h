@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "graph/tensor_info.h"
+#include "numeric/datapath.h"
 
 namespace goldref {
 
@@ -47,6 +48,7 @@ class Validation {
   [[nodiscard]] bool awaitsData() const { return awaitsData_; }
   std::vector<TensorInfo> takeOutputs() { return std::move(outputs_); }
 
+  Datapath datapath;
   std::vector<Diagnostic> warnings;  // tolerated violations
 
  private:

@@ -112,7 +112,7 @@ void writeResults(const Path& folder, FileFormat format, const RunRecord& record
   }
   Json manifest{{"format_version", kManifestVersion},
                 {"model", model},
-                {"numerics", kDefaultNumerics},
+                {"numerics", "exact"},
                 {"inputs", Json::array()},
                 {"outputs", Json::array()},
                 {"tensors", Json::array()},

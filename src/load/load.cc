@@ -35,8 +35,10 @@ Bindings bindingsOf(const Graph& graph, const InputShapes& shapes) {
 
 LoadedModel loadModel(const ModelSource& source, const Options& options, const InputShapes& shapes) {
   const DefaultFloatEnvironment environment;
+  const Profile profile = readProfile(options.numerics);
   onnx::ModelProto proto = readOnnxModel(source);
-  LoadedModel model = buildOnnxGraph(proto, source.path(), options.plugins);
+  LoadedModel model = buildOnnxGraph(proto, source.path(), options, profile);
+  model.numerics = profile.description;
   const Plan plan = makePlan(model.graph, bindingsOf(model.graph, shapes));
   model.diagnostics.insert(model.diagnostics.end(), plan.faults.begin(), plan.faults.end());
   model.diagnostics.insert(model.diagnostics.end(), plan.warnings.begin(), plan.warnings.end());

@@ -14,6 +14,7 @@ struct LoadedModel {
   Graph graph;
   std::vector<Diagnostic> diagnostics;
   std::vector<std::string> externalData;  // the files that hold weights, relative to the model's folder
+  std::string numerics = {};  // as JSON
 };
 
 // Throws if the source cannot be read as a model at all. Every other fault is among the diagnostics.
@@ -28,6 +29,7 @@ struct SupportedOperator {
   std::vector<int> versions = {};         // the opsets that changed it
   std::optional<Numerics> numerics = {};  // if goldref evaluates it
   DTypeSet dtypes = {};
+  Stages stages = {};
 };
 
 // Every operator of every domain that goldref knows.

@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "numeric/byte_layout.h"
 #include "numeric/convert.h"
+#include "numeric/product_tasks.h"
 #include "numeric/simd/integer_kernels.h"
 
 namespace goldref {
@@ -22,14 +23,6 @@ constexpr Index kCacheLine = 64;
 constexpr Index kPanelColumns = 4 * kGroupColumns;
 constexpr Index kBlockBytes = Index{384} << 10U;  // of B, to stay in the second-level cache
 constexpr int kSignFlip = 0x80;
-
-// A rectangle of one member's output.
-struct Task {
-  Index member;
-  Product::Bases bases;
-  Range rows;
-  Range columns;
-};
 
 std::uint32_t wrapped(double whole) { return static_cast<std::uint32_t>(static_cast<std::int32_t>(whole)); }
 
@@ -67,9 +60,6 @@ class ByteMultiplier {
   }
   [[nodiscard]] Index firstOutput(const Task& task, Index row) const {
     return task.bases.out + row * product_.outRowStride + task.columns.begin;
-  }
-  [[nodiscard]] Source biasOf(const Matrix& c, const Task& task, Index row) const {
-    return c.columns.in(c.origin.shifted(task.bases.c + c.rows[row])).from(task.columns.begin);
   }
 
   void readColumns(const Task& task) {
@@ -124,7 +114,7 @@ class ByteMultiplier {
       kernels_.addScaled(-centredSum, columnZeroPoints_.data(), count, sums);
     }
     if (!product_.c || product_.c->origin.dtype != DType::Int32) return offset;
-    const Source bias = biasOf(*product_.c, task, row);
+    const Source bias = rowOf(*product_.c, task.bases.c, row).from(task.columns.begin);
     if (bias.isUniform()) return offset + bias.at<std::uint32_t>(0);
     for (Index j = 0; j < count; ++j) sums[j] += bias.at<std::uint32_t>(j);
     return offset;
@@ -137,7 +127,7 @@ class ByteMultiplier {
     if (bytesOf(out.dtype) == 1) return requantizeRow(firstOutput(task, row), sums, offset, rowScale, out);
     auto* const totals = out.dtype == DType::Int32 ? &out.at<std::uint32_t>(0) : sums;
     std::transform(sums, sums + out.count, totals, [offset](std::uint32_t sum) { return sum + offset; });
-    if (out.dtype != DType::Int32) scaleRow(task, row, {DType::Int32, totals}, rowScale, out);
+    if (out.dtype != DType::Int32) scaleSums(product_, task, row, {DType::Int32, totals}, rowScale, {DType::Float64, columnScales_.data()});
   }
 
   void requantizeRow(Index first, const std::uint32_t* sums, std::uint32_t offset, double rowScale, const Sink& out) {
@@ -148,22 +138,7 @@ class ByteMultiplier {
     const std::span listed = std::span(undecided).first(codeKernels_.requantize(sums, how, out, undecided.data()));
     std::array<std::uint32_t, kChunk> totals;
     std::ranges::transform(listed, totals.begin(), [&](Index j) { return sums[j] + offset; });
-    output_.roundListed(first, listed, y.zeroPoint, [&]<class R>() {
-      return [&](Range range) {
-        const R columnScale = R::load({DType::Float64, columnScales_.data(), 1, listed.data()}, range);
-        return R::load({DType::Int32, totals.data()}, range) * columnScale * rowScale / y.scale;
-      };
-    });
-  }
-
-  // Adding +0 makes an exact zero positive.
-  void scaleRow(const Task& task, Index row, const Source& sums, double rowScale, const Sink& out) const {
-    static constexpr double kZero = 0;
-    const bool hasBias = product_.c && product_.c->origin.dtype != DType::Int32;
-    const Source bias = hasBias ? biasOf(*product_.c, task, row) : Source{DType::Float64, &kZero, 0};
-    roundEach(
-        out, [&](const auto& sum, const auto& scale, const auto& c) { return sum * scale * rowScale + (c + 0); }, sums,
-        Source{DType::Float64, columnScales_.data()}, bias);
+    output_.roundListed(first, listed, y.zeroPoint, exactRequantization({DType::Int32, totals.data()}, rowScale, {DType::Float64, columnScales_.data(), 1, listed.data()}, y.scale));
   }
 
   const Product& product_;
@@ -273,6 +248,14 @@ void multiplyByteFloats(const Workers& workers, const Product& product, const Pr
 }
 
 }  // namespace
+
+// Adding +0 makes an exact zero positive.
+void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale, const Source& columnScales) {
+  static constexpr double kZero = 0;
+  const bool hasBias = product.c && product.c->origin.dtype != DType::Int32;
+  const Source bias = hasBias ? rowOf(*product.c, task.bases.c, row).from(task.columns.begin) : Source{DType::Float64, &kZero, 0};
+  roundEach(outputOf(product, task, row, task.columns), [&](const auto& sum, const auto& scale, const auto& c) { return sum * scale * rowScale + (c + 0); }, sums, columnScales, bias);
+}
 
 std::optional<Index> multiplyQuantized(const Workers& workers, const Product& product,
                                        const ProductQuantization& quantization) {

@@ -40,4 +40,13 @@ struct ProductQuantization {
 std::optional<Index> multiplyQuantized(const Workers& workers, const Product& product,
                                        const ProductQuantization& quantization);
 
+// The two ways to finish some sums exactly: as a formula for the quotients of codes, and into a row of floats.
+inline auto exactRequantization(Source sums, double rowScale, Source columnScales, double outputScale) {
+  return [=]<class R>() {
+    return [=](Range range) { return R::load(sums, range) * R::load(columnScales, range) * rowScale / outputScale; };
+  };
+}
+struct Task;
+void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale, const Source& columnScales);
+
 }  // namespace goldref

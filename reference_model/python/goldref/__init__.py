@@ -8,6 +8,7 @@ from goldref._errors import (
     InputError,
     InvalidError,
     ModelWarning,
+    OverflowWarning,
     UnpredictableWarning,
     UnsupportedError,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "InvalidError",
     "ModelWarning",
+    "OverflowWarning",
     "Session",
     "TensorType",
     "UnpredictableWarning",

@@ -63,3 +63,7 @@ class ModelWarning(UserWarning):
 
 class UnpredictableWarning(UserWarning):
     """The specification leaves a result open, so it has goldref's fixed value."""
+
+
+class OverflowWarning(UserWarning):
+    """An integer accumulator that `numerics` describes has wrapped or saturated."""

@@ -18,10 +18,11 @@ class Session:
         self,
         model: _Model,
         threads: int | None = None,
-        numerics: str | None = None,
+        numerics: str | PathLike[str] | dict[str, Any] | None = None,
         *,
         strict: bool = False,
         plugins: _Plugins = (),
+        accumulators: bool = False,
     ) -> None: ...
     @overload
     def run(

@@ -5,10 +5,12 @@
 
 #include "core/function_ref.h"
 #include "graph/subgraph.h"
+#include "load/node_numerics.h"
 #include "load/onnx/custom_lowering.h"
 #include "load/onnx/functions.h"
 #include "load/onnx/operators.h"
 #include "ops/boundary/nodes.h"
+#include "ops/quantize/accumulators.h"
 
 namespace goldref {
 namespace {
@@ -32,10 +34,11 @@ int furtherInput(Site& site, int first, ValueId value) {
 // NOLINTBEGIN(misc-no-recursion): as deep as kMaxNesting
 class GraphBuilder {
  public:
-  GraphBuilder(onnx::ModelProto& model, const std::optional<Path>& path, std::span<const Plugin> plugins)
+  GraphBuilder(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options, const Profile& profile)
       : model_(model),
         external_(path),
-        plugins_(plugins),
+        options_(options),
+ numerics_(profile),
         functions_(model, diagnostics_),
         opsets_(opsetsOf(model.opset_import())) {
     if (model_.ir_version() < 3 && opsets_.empty()) opsets_.emplace(kOnnxDomain, 1);
@@ -46,6 +49,10 @@ class GraphBuilder {
     Scope scope{.draft = draft, .opsets = opsets_};
     for (const onnx::ValueInfoProto& input : model_.graph().input()) noteFaults({}, [&] { addInput(input, scope); });
     addContents(*model_.mutable_graph(), scope, {});
+    const auto isKnownOperator = [](const std::string& op) {
+      return std::ranges::any_of(schemaIndex(), [&](const auto& domain) { return domain.second.contains(op); });
+    };
+    numerics_.reportUnmatched(isKnownOperator, diagnostics_);
     return {std::move(draft.graph), std::move(diagnostics_), external_.locations()};
   }
 
@@ -258,7 +265,9 @@ class GraphBuilder {
         port.value = scope.draft.graph.addValue();
       if (port.value == kLeftOut) name.clear();
     }
+    numerics_.apply(site);
     noteFaults(site.origin, [&] { lower(node, site, scope); });
+    if (options_.accumulators) exposeAccumulators(site, scope.draft.graph);
     scope.draft.addSite(std::move(site));
   }
 
@@ -266,7 +275,7 @@ class GraphBuilder {
     require(site.origin.opset > 0, "graph.import", "the {} imports no opset of domain '{}'",
             &scope.opsets == &opsets_ ? "model" : "function", site.origin.domain);
     const BoundAttributes attributes = resolveAttributes(node, scope);
-    site.node = lowerToPlugin(node, site.origin, plugins_, external_);
+    site.node = lowerToPlugin(node, site.origin, options_.plugins, external_);
     if (site.node) return;
     if (const Function* const function = functions_.calledBy(node)) return addCall(*function, attributes, site, scope);
     NodeSurroundings surroundings(*this, site, scope, attributes);
@@ -328,7 +337,8 @@ class GraphBuilder {
 
   onnx::ModelProto& model_;
   ExternalData external_;
-  std::span<const Plugin> plugins_;
+  const Options& options_;
+  NodeNumerics numerics_;
   std::vector<Diagnostic> diagnostics_;
   Functions functions_;
   Opsets opsets_;
@@ -339,8 +349,8 @@ class GraphBuilder {
 
 }  // namespace
 
-LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, std::span<const Plugin> plugins) {
-  return GraphBuilder(model, path, plugins).build();
+LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options, const Profile& profile) {
+  return GraphBuilder(model, path, options, profile).build();
 }
 
 }  // namespace goldref
