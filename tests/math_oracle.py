@@ -5,6 +5,7 @@ import math
 import gmpy2
 import numpy as np
 from gmpy2 import mpfr, mpq
+
 from oracle import (
     NAN,
     apply,

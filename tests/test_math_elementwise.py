@@ -5,12 +5,13 @@ import math
 import operator
 
 import gmpy2
-import math_oracle as formulas
 import ml_dtypes
 import numpy as np
-import oracle
 import pytest
 from onnx import TensorProto, helper
+
+import math_oracle as formulas
+import oracle
 from samples import draw, edge_values
 from support import FLOATS, assert_refused, assert_same_bits, check_bits, each_float, run, run_unpredictable
 

@@ -1,12 +1,13 @@
 """Drawn shapes, attributes, types and opsets give what onnxruntime and onnx.reference do."""
 
-import goldref
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as refusals
+
+import goldref
 from support import ints, node_model
 
 UNARY = """Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Cos Cosh Elu Floor HardSigmoid HardSwish IsInf IsNaN

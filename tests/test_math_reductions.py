@@ -5,11 +5,12 @@ import itertools
 import math
 import operator
 
+import numpy as np
+import pytest
+
 import goldref
 import math_oracle as formulas
-import numpy as np
 import oracle
-import pytest
 from samples import draw, each_kind
 from support import FLOATS, assert_refused, check_bits, each_float, ints, parse, run, run_unpredictable
 
