@@ -4,7 +4,7 @@ BIN := .venv/bin
 JOBS ?= $(shell nproc)
 CPP_FILES = $(shell git ls-files -co --exclude-standard '*.cc' '*.c' '*.h' '*.hpp')
 
-.PHONY: build demo test lint format bench sweep sanitize packages docs clean system-packages
+.PHONY: build demo test lint format bench sweep sanitize packages exports docs clean system-packages
 
 build: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -41,6 +41,14 @@ sanitize: build .venv/test
 
 packages: build .venv/test
 	$(BIN)/pytest -v -m packaging
+
+exports: build .venv/test build/exports/whisper-tiny.npz
+	$(BIN)/pytest -v -m exports tests/test_models.py
+
+build/exports/whisper-tiny.npz: tests/export_from_pytorch.py | .venv/test
+	$(PYTHON) -m venv build/pytorch
+	$(BIN)/pip --python build/pytorch install --quiet --no-compile --group export
+	build/pytorch/bin/python $< $(@D)
 
 docs: build .venv/test
 	$(BIN)/python tests/generated_docs.py

@@ -161,3 +161,16 @@ def minilm(file: str = "model.onnx") -> Path:
     from huggingface_hub import hf_hub_download
 
     return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
+
+
+def piper() -> Path:
+    """Download Piper's LJSpeech voice (MIT), unless it is cached."""
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"))
+
+
+def phoneme_feeds(count: int = 30) -> Feeds:
+    """Random phonemes, with both noise scales at zero."""
+    phonemes = np.random.default_rng(1).integers(14, 60, (1, count))
+    return {"input": phonemes, "input_lengths": np.array([count]), "scales": np.array([0, 1, 0], np.float32)}

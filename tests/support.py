@@ -40,9 +40,9 @@ def node_model(op, inputs, *, opset=OPSET, outputs=1, domain="", **attributes):
     return helper.make_model(graph, opset_imports=[helper.make_opsetid(domain, opset)], ir_version=10), feeds
 
 
-def run(op, *inputs, outputs=1, **arguments):
+def run(op, *inputs, outputs=1, numerics=None, **arguments):
     model, feeds = node_model(op, inputs, outputs=outputs, **arguments)
-    results = goldref.Session(model).run(None, feeds)
+    results = goldref.Session(model, numerics=numerics).run(None, feeds)
     return results[0] if outputs == 1 else results
 
 

@@ -1,9 +1,7 @@
 """Whole networks agree with onnxruntime, and give the same bits however they are run."""
 
 import functools
-import json
 import subprocess
-import warnings
 
 import numpy as np
 import onnx
@@ -12,7 +10,9 @@ import pytest
 
 import goldref
 import networks
-from support import BUILD, SHARED, assert_same_bits, command, needs_shared, on_every_target
+from support import BUILD, SHARED, assert_same_bits, needs_shared, on_every_target
+
+pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
 
 
 def shared(name, *shapes):
@@ -24,11 +24,24 @@ def shared(name, *shapes):
     return pytest.param(load, id=name, marks=needs_shared("models"))
 
 
-def minilm():
+def silero():
+    random = np.random.default_rng(0)
+    feeds = {"input": random.random((2, 576), np.float32) - 0.5, "state": random.random((2, 2, 128), np.float32)}
+    return SHARED / "models/onnx/silero_vad/model.onnx", feeds | {"sr": np.array(16000)}
+
+
+def from_hub(download, feeds):
     try:
-        return networks.minilm(), networks.token_feeds(2, 40)
+        return download(), feeds
     except OSError as error:
         pytest.skip(f"the model hub cannot be reached: {error}")
+
+
+def exported(name):
+    def load():
+        return BUILD / f"exports/{name}.onnx", dict(np.load(BUILD / f"exports/{name}.npz"))
+
+    return pytest.param(load, id=name, marks=pytest.mark.exports)
 
 
 def encoder(spelled_out):
@@ -41,7 +54,16 @@ each_network = pytest.mark.parametrize(
         shared("mnist", (1, 1, 28, 28)),
         shared("super_resolution", (1, 1, 224, 224)),
         shared("basic_pitch", (1, 43844, 1)),
-        pytest.param(minilm, id="minilm"),
+        shared("mnist_quantized", (1, 1, 28, 28)),
+        shared("tract_lgbm_classifier_tensor", (50, 13)),
+        shared("tract_linear_classifier", (50, 12)),
+        shared("tract_qtdnn_10x5_101_i32_biases", (50, 10)),
+        shared("tract_xgboost_regressor_tree", (50, 13)),
+        pytest.param(silero, id="silero", marks=needs_shared("models")),
+        pytest.param(lambda: from_hub(networks.minilm, networks.token_feeds(2, 40)), id="minilm"),
+        pytest.param(lambda: from_hub(networks.piper, networks.phoneme_feeds()), id="piper"),
+        exported("gpt2"),
+        exported("whisper-tiny"),
         pytest.param(lambda: (networks.resnet50().SerializeToString(), networks.image_feeds()), id="resnet50"),
         pytest.param(
             lambda: (networks.mobilenet_v2().SerializeToString(), networks.image_feeds(2, 160)), id="mobilenet"
@@ -84,36 +106,3 @@ def test_peak_memory_is_bounded_by_the_weights_the_live_tensors_and_the_cache(tm
     )
     live = 3 * 256 * 56 * 56 * 4
     assert int(result.stderr) * 2**10 < (tmp_path / "model.onnx").stat().st_size + live + 64 * 2**20
-
-
-def values_in(folder, role):
-    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in sorted(folder.glob(f"{role}_*.pb"))]
-
-
-@needs_shared("cases")
-@pytest.mark.parametrize(
-    "file", sorted(SHARED.glob("cases/*/*/case.json")), ids=lambda path: "/".join(path.parts[-3:-1])
-)
-def test_shared_case(file, tmp_path):
-    case, model, data = json.loads(file.read_text()), file.with_name("model.onnx"), file.with_name("test_data_set_0")
-    validated = command("validate", model)
-    if "[support." in validated.stderr and (validated.returncode == 4):
-        pytest.skip(validated.stderr.splitlines()[0])
-    result = command("run", model, *(["-i", data] if data.is_dir() else []), "-o", tmp_path, "--format", "pb")
-    if case["expect"] == "invalid":
-        refusal = validated if case.get("static") else result
-        assert (refusal.returncode, case.get("mentions", "") in refusal.stderr) == (3, True), refusal.stderr
-        return
-    assert result.returncode == 0, result.stderr
-    if case["expect"] == "runs":
-        assert validated.returncode == 0, validated.stderr
-        return
-    outputs = json.loads((tmp_path / "manifest.json").read_text())["outputs"]
-    for output, expected in zip(outputs, values_in(data, "output"), strict=True):
-        actual = onnx.numpy_helper.to_array(onnx.load_tensor(tmp_path / output["file"]))
-        if case["expect"] == "close":
-            np.testing.assert_allclose(actual, expected, rtol=1e-5, strict=True)
-        else:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                assert (actual.dtype, repr(actual.tolist())) == (expected.dtype, repr(expected.tolist()))

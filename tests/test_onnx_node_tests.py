@@ -1,13 +1,12 @@
 """ONNX's own node tests, through `goldref test`."""
 
 import json
-import warnings
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnx.backend.test.loader import load_model_tests
 
+from onnx_cases import WRONG, node_tests
 from support import command
 
 
@@ -30,25 +29,10 @@ def save_case(case, folder):
     (folder / "data.json").write_text(json.dumps({"rtol": case.rtol, "atol": case.atol}))
 
 
-def operators_in(graph):
-    for node in graph.node:
-        yield node.domain or "ai.onnx", node.op_type
-        for attribute in node.attribute:
-            yield from operators_in(attribute.g)
-
-
-def test_implemented_operators_pass_and_the_others_are_unsupported(tmp_path):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        cases = load_model_tests(kind="node")
-    listed = json.loads(command("ops", "--json").stdout)["operators"]
-    supported = {(op["domain"], op["name"]) for op in listed if op["supported"]}
-    expected = {}
-    for case in cases:
+def test_all_pass_but_the_wrong_ones(tmp_path):
+    for case in node_tests():
         save_case(case, tmp_path / case.name)
-        expected[case.name] = "passed" if set(operators_in(case.model.graph)) <= supported else "unsupported"
-
     report = command("test", ".", cwd=tmp_path).stdout
     lines = [line.split() for line in report.splitlines()[:-1] if not line.startswith(" ")]
-    assert {path.removeprefix("./"): verdict for verdict, path in lines} == expected
-    assert list(expected.values()).count("passed") > 800
+    verdicts = {path.removeprefix("./"): verdict for verdict, path in lines}
+    assert verdicts == {case.name: "failed" if case.name in WRONG else "passed" for case in node_tests()}

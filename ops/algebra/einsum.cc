@@ -156,7 +156,8 @@ Tensor multiplyEach(const Workers& workers, const std::array<Tensor, 2>& factors
 }
 
 // The sum of a b over every label that is not kept.
-Factor contract(const Workers& workers, const Factor& a, const Factor& b, const Labels& kept, const Datapath& datapath) {
+Factor contract(const Workers& workers, const Factor& a, const Factor& b, const Labels& kept,
+                const Datapath& datapath) {
   Labels batch;
   Labels rows;
   Labels columns;

@@ -102,7 +102,8 @@ struct Attended {
 };
 
 // `keys` is [channel, key]. The bias and the values leave out the keys that are padding.
-Attended attend(const AttentionNode& node, const Array& queries, const Array& keys, const Array& values, const std::optional<Array>& bias, const Datapath& datapath) {
+Attended attend(const AttentionNode& node, const Array& queries, const Array& keys, const Array& values,
+                const std::optional<Array>& bias, const Datapath& datapath) {
   const DType dtype = queries.dtype();
   const Array product = matmul(queries, keys, datapath);
   const Array capped = node.softcap == 0 ? product : node.softcap * tanh(product / node.softcap);

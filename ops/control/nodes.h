@@ -1,12 +1,14 @@
 // Operators that run subgraphs. After a node's own inputs come the outer values that its subgraphs read.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "goldref/tensor.h"
 #include "graph/node.h"
+#include "graph/tensor_info.h"
 
 namespace goldref {
 
@@ -54,6 +56,19 @@ struct SequenceMapNode : GraphNode {
 
   std::shared_ptr<const Subgraph> body;
   int argumentCount = 0;
+};
+
+// An operator that keeps its rules, but is evaluated as a graph of others. The graph takes the inputs at `ports`, and
+// gives the outputs that are not left out.
+struct ExpandedNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const GraphNode> rules;
+  std::vector<int> ports;
+  std::function<std::shared_ptr<const Subgraph>(const std::vector<ValueType>&)> bodyFor;
 };
 
 }  // namespace goldref

@@ -4,9 +4,9 @@
 
 #include "numeric/balls.h"
 #include "numeric/convert.h"
+#include "numeric/float_datapath.h"
 #include "ops/image/stencils.h"
 #include "ops/window/conv.h"
-#include "numeric/float_datapath.h"
 
 namespace goldref {
 namespace {

@@ -1,5 +1,5 @@
-#include "ops/linear/products.h"
 #include "numeric/float_datapath.h"
+#include "ops/linear/products.h"
 #include "ops/op.h"
 
 namespace goldref {
@@ -109,7 +109,8 @@ void MatMulNode::checkTensorAttributes(Validation& v) const {
 }
 
 void GemmNode::checkTensorAttributes(Validation& v) const {
-  if (const auto& sums = v.datapath.floatSums; sums && sums->biasComesFirst && alpha != 1 && v.hasInput(2) && kFloatTypes.contains(v.input(0).dtype))
+  if (const auto& sums = v.datapath.floatSums;
+      sums && sums->biasComesFirst && alpha != 1 && v.hasInput(2) && kFloatTypes.contains(v.input(0).dtype))
     fail(Status::BadInput, "numerics.bias", "C cannot enter the accumulator first, since alpha is {}", alpha);
   const TensorInfo& a = v.input(0);
   v.setOutput(0, a.dtype, checkedGemmShape(*this, a, v.input(1), v.hasInput(2) ? &v.input(2) : nullptr));

@@ -18,8 +18,9 @@ void writeMultipliers(const QuantizedProductNode& node, Operands& io, double alp
   const Tensor& ofA = io.input(node.a.scale);
   const Tensor& ofB = io.input(node.b.scale);
   for (Index i = 0; i < io.output(kMultiplier).size(); ++i) {
-    const Multiplier multiplier = multiplierOf(io.datapath().requantizer, alpha, widened(Source::of(ofA), i / ofB.size()),
-                                               widened(Source::of(ofB), i % ofB.size()), outputScale);
+    const Multiplier multiplier =
+        multiplierOf(io.datapath().requantizer, alpha, widened(Source::of(ofA), i / ofB.size()),
+                     widened(Source::of(ofB), i % ofB.size()), outputScale);
     convert({DType::Float64, &multiplier.factor}, Sink::of(io.output(kMultiplier)).part({i, 1}));
     if (io.hasOutput(kShift)) io.output(kShift).elements<std::int32_t>()[i] = multiplier.shift;
   }
@@ -29,8 +30,10 @@ Tensor stepThrough(Operands& io, const Product& product, const ProductQuantizati
   const IntegerAccumulation how = io.datapath().integerSums.value_or(IntegerAccumulation());
   const IntegerSums sums = accumulateIntegers(io.workers(), product, quantization, how);
   if (sums.overflows > 0) {
-    io.reportOverflow("accumulator.overflow", fmt::format("{} of {} sums overflow {} bits, first that of element {}; {} bits would hold them all",
-                                  sums.overflows, product.out.count, how.bits, sums.firstOverflow, sums.bitsNeeded()));
+    io.reportOverflow(
+        "accumulator.overflow",
+        fmt::format("{} of {} sums overflow {} bits, first that of element {}; {} bits would hold them all",
+                    sums.overflows, product.out.count, how.bits, sums.firstOverflow, sums.bitsNeeded()));
   }
   if (io.hasOutput(kAccumulator)) {
     io.setOutput(kAccumulator, sums.totals.reshaped(io.outputShape(kAccumulator)));
@@ -45,7 +48,9 @@ void exposeAccumulators(Site& site, Graph& graph) {
   const auto* const node = dynamic_cast<const QuantizedProductNode*>(site.node.get());
   if (node == nullptr || site.outputs.front().value == kLeftOut) return;
   const std::string name = graph.values[site.outputs.front().value].name;
-  const auto add = [&](std::string_view suffix) { site.outputs.push_back({graph.addValue(name + std::string(suffix))}); };
+  const auto add = [&](std::string_view suffix) {
+    site.outputs.push_back({graph.addValue(name + std::string(suffix))});
+  };
   add(kAccumulatorSuffix);
   add(kRangeSuffix);
   if (node->y.scale >= std::ssize(site.inputs) || site.inputs[node->y.scale].value == kLeftOut) return;
@@ -64,7 +69,11 @@ void setProductOutputs(const QuantizedProductNode& node, Validation& v, DType dt
   if (!v.hasOutput(kMultiplier)) return;
   const auto sizeOf = [&](int port) { return v.input(port).hasRank() ? productOf(v.input(port).dims()) : Dim(); };
   const Dims pairs{sizeOf(node.a.scale) * sizeOf(node.b.scale)};
-  v.setOutput(kMultiplier, isFixedPoint(v.datapath) ? DType::Int32 : v.datapath.requantizer ? DType::Float32 : DType::Float64, pairs);
+  v.setOutput(kMultiplier,
+              isFixedPoint(v.datapath) ? DType::Int32
+              : v.datapath.requantizer ? DType::Float32
+                                       : DType::Float64,
+              pairs);
   if (v.hasOutput(kShift)) v.setOutput(kShift, DType::Int32, pairs);
 }
 
@@ -72,8 +81,10 @@ void evaluateProduct(const QuantizedProductNode& node, Operands& io, const Produ
                      const ProductQuantization& quantization) {
   const Datapath& datapath = io.datapath();
   const bool steps = datapath.integerSums || io.hasOutput(kAccumulator);
-  if (!steps && !datapath.requantizer) return reportUndefined(io, multiplyQuantized(io.workers(), product, quantization));
-  const Tensor totals = steps ? stepThrough(io, product, quantization) : wrappedSums(io.workers(), product, quantization);
+  if (!steps && !datapath.requantizer)
+    return reportUndefined(io, multiplyQuantized(io.workers(), product, quantization));
+  const Tensor totals =
+      steps ? stepThrough(io, product, quantization) : wrappedSums(io.workers(), product, quantization);
   reportUndefined(io, finishSums(io.workers(), product, quantization, totals, datapath.requantizer));
   if (io.hasOutput(kMultiplier)) writeMultipliers(node, io, product.alpha, quantization.out.scale);
 }

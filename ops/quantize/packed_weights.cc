@@ -2,10 +2,10 @@
 #include <bit>
 
 #include "numeric/convert.h"
+#include "numeric/float_datapath.h"
 #include "ops/linear/products.h"
 #include "ops/quantize/linear.h"
 #include "ops/quantize/parameters.h"
-#include "numeric/float_datapath.h"
 
 namespace goldref {
 namespace {

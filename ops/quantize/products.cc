@@ -80,9 +80,8 @@ void convolve(const QuantizedConvNode& node, Operands& io) {
   const ConvOperands operands{io.input(node.a.codes), io.input(node.b.codes), biasOf(node, io),
                               quantization.a.zeroPoints[0], io.output(0)};
   if (weightsAreRows(node.conv)) std::swap(quantization.a, quantization.b);
-  withConvProduct(io.workers(), node.conv, operands, [&](const Product& product) {
-    evaluateProduct(node, io, product, quantization);
-  });
+  withConvProduct(io.workers(), node.conv, operands,
+                  [&](const Product& product) { evaluateProduct(node, io, product, quantization); });
 }
 
 // `ofA` stands in for a's own parameters.

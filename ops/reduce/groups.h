@@ -34,7 +34,8 @@ class Groups {
   // Combines each group into an element of `out`. `identity` is the result for no terms.
   void fold(Arithmetic operation, double identity, const Sink& out) const;
 
-  // Sums each group as a datapath does, and divides by `divisor`. Returns false, having done nothing, if sums are exact.
+  // Sums each group as a datapath does, and divides by `divisor`. Returns false, having done nothing, if sums are
+  // exact.
   [[nodiscard]] bool sumStepwise(double divisor) const;
 
   // For each output of the batch, the sum of a function of its terms.

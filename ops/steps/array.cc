@@ -71,7 +71,7 @@ Array evaluate(const GraphNode& node, const std::vector<Array>& inputs, const Da
   const Kernel kernel{.op = node.table().find(key.rank(), key.dtype())->instantiate(node),
                       .slots = {{true, result.dtype, shape}},
                       .makesNothing = elementCount(shape) == 0,
- .datapath = datapath};
+                      .datapath = datapath};
   const Workers& workers = inputs.front().workers();
   Value output;
   kernel.evaluate(valueAddresses, {&output, 1}, workers);
@@ -98,9 +98,13 @@ Array exp(const Array& x) { return evaluate(ExpNode(), {x}); }
 Array sqrt(const Array& x) { return evaluate(SqrtNode(), {x}); }
 Array tanh(const Array& x) { return evaluate(TanhNode(), {x}); }
 Array softmax(const Array& x) { return evaluate(SoftmaxNode(), {x}); }
-Array matmul(const Array& a, const Array& b, const Datapath& datapath) { return evaluate(MatMulNode(), {a, b}, datapath); }
+Array matmul(const Array& a, const Array& b, const Datapath& datapath) {
+  return evaluate(MatMulNode(), {a, b}, datapath);
+}
 
-Array gemm(const Array& a, const Array& b, const Array& c, const Datapath& datapath) { return evaluate(GemmNode(), {a, b, c}, datapath); }
+Array gemm(const Array& a, const Array& b, const Array& c, const Datapath& datapath) {
+  return evaluate(GemmNode(), {a, b, c}, datapath);
+}
 
 Array concat(const std::vector<Array>& parts, int axis) {
   ConcatNode node;

@@ -220,7 +220,10 @@ void fillWithBias(const AxisRoles& roles, Operands& io) {
   if (!io.hasInput(2)) return clear(y);
   Tensor sums(y.dtype(), io.input(2).shape());
   const Source bias = Source::of(io.input(2));
-  const Product nothing{.a = {bias, {1, 0}, {0, 0}}, .b = {bias, {0, 0}, {sums.size(), 1}}, .c = Matrix{bias, {1, 0}, {sums.size(), 1}}, .out = Sink::of(sums)};
+  const Product nothing{.a = {bias, {1, 0}, {0, 0}},
+                        .b = {bias, {0, 0}, {sums.size(), 1}},
+                        .c = Matrix{bias, {1, 0}, {sums.size(), 1}},
+                        .out = Sink::of(sums)};
   multiply(io.workers(), nothing, io.datapath());
   Layout from{Shape(y.rank())};
   from.strides[roles.channel] = 1;

@@ -14,7 +14,8 @@ struct Session::State {
   State(LoadedModel model, int threads)
       : executor(std::move(model.graph), threads),
         warnings(std::move(model.diagnostics)),
-        externalData(std::move(model.externalData)), numerics(std::move(model.numerics)) {}
+        externalData(std::move(model.externalData)),
+        numerics(std::move(model.numerics)) {}
 
   Executor executor;
   std::vector<Diagnostic> warnings;

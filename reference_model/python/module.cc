@@ -115,12 +115,14 @@ Options optionsOf(std::optional<int> threads, bool strict, const nb::iterable& p
   return options;
 }
 
-void construct(Session* self, nb::handle model, std::optional<int> threads, nb::handle numerics, bool strict, const nb::iterable& plugins, bool accumulators) {
+void construct(Session* self, nb::handle model, std::optional<int> threads, nb::handle numerics, bool strict,
+               const nb::iterable& plugins, bool accumulators) {
   Options options = optionsOf(threads, strict, plugins);
   options.accumulators = accumulators;
   if (!numerics.is_none()) {
     const bool isProfile = nb::isinstance<nb::dict>(numerics);
-    options.numerics = textOf(nb::module_::import_(isProfile ? "json" : "os").attr(isProfile ? "dumps" : "fspath")(numerics));
+    options.numerics =
+        textOf(nb::module_::import_(isProfile ? "json" : "os").attr(isProfile ? "dumps" : "fspath")(numerics));
   }
   const Session session = withModel(model, [&](const ModelSource& source) { return Session(source, options); });
   warn(session.warnings(), "ModelWarning");

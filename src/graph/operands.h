@@ -33,7 +33,13 @@ class Operands {
   // An input that is left out is null.
   Operands(std::span<const Value* const> inputs, std::span<const OutputSlot> slots, std::span<Value> outputs,
            const Workers& workers, const PlannedOperands& planned, const Datapath& datapath, TakeInput take)
-      : inputs_(inputs), slots_(slots), outputs_(outputs), workers_(workers), planned_(planned), datapath_(datapath), take_(take) {}
+      : inputs_(inputs),
+        slots_(slots),
+        outputs_(outputs),
+        workers_(workers),
+        planned_(planned),
+        datapath_(datapath),
+        take_(take) {}
 
   [[nodiscard]] int inputCount() const { return static_cast<int>(inputs_.size()); }
   [[nodiscard]] int outputCount() const { return static_cast<int>(slots_.size()); }
@@ -65,13 +71,13 @@ class Operands {
 
   // The specification leaves an element open. Only eval's own thread may say so.
   void reportUnpredictable(std::string_view rule, std::string message) {
-    findings.push_back(
-        {.status = Status::Unpredictable, .rule = std::string(rule), .message = std::move(message)});
+    findings.push_back({.status = Status::Unpredictable, .rule = std::string(rule), .message = std::move(message)});
   }
 
   // An accumulator of the datapath has overflowed, which leaves no doubt of the result.
   void reportOverflow(std::string_view rule, std::string message) {
-    findings.push_back({.status = Status::Ok, .rule = std::string(rule), .message = std::move(message), .tolerated = true});
+    findings.push_back(
+        {.status = Status::Ok, .rule = std::string(rule), .message = std::move(message), .tolerated = true});
   }
 
   std::vector<Diagnostic> findings;

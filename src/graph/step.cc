@@ -71,22 +71,28 @@ Kernel kernelForAnyShapes(const Site& site, const std::vector<const TensorInfo*>
 }
 
 // The stages of the site's datapath that its node has for these types. Any other may not be demanded of it by name.
-Datapath datapathOf(const Site& site, const std::vector<const TensorInfo*>& inputs, const std::vector<TensorInfo>& outputs) {
-  const auto result = std::ranges::find_if(outputs, [](const TensorInfo& output) { return output.dtype != DType::Undefined; });
+Datapath datapathOf(const Site& site, const std::vector<const TensorInfo*>& inputs,
+                    const std::vector<TensorInfo>& outputs) {
+  const auto result =
+      std::ranges::find_if(outputs, [](const TensorInfo& output) { return output.dtype != DType::Undefined; });
   if (result == outputs.end()) return {};
-  const bool hasByteFloats = kByteFloatTypes.contains(result->dtype) || std::ranges::any_of(inputs, [](const TensorInfo* input) {
-    return input != nullptr && kByteFloatTypes.contains(input->dtype);
-  });
+  const bool hasByteFloats =
+      kByteFloatTypes.contains(result->dtype) || std::ranges::any_of(inputs, [](const TensorInfo* input) {
+        return input != nullptr && kByteFloatTypes.contains(input->dtype);
+      });
   const Stages has = site.node->table().stages;
   Datapath datapath = site.datapath;
   const auto keepIf = [](bool applies, auto& stage, bool isDemanded, std::string_view name) {
     if (applies) return;
-    if (isDemanded) fail(Status::BadInput, "numerics.stage", "the profile sets {}, but this node has no such stage", name);
+    if (isDemanded)
+      fail(Status::BadInput, "numerics.stage", "the profile sets {}, but this node has no such stage", name);
     stage.reset();
   };
-  keepIf(has.floatSums && kFloatTypes.contains(result->dtype), datapath.floatSums, site.demanded.floatSums, "float_sums");
+  keepIf(has.floatSums && kFloatTypes.contains(result->dtype), datapath.floatSums, site.demanded.floatSums,
+         "float_sums");
   keepIf(has.integerSums && !hasByteFloats, datapath.integerSums, site.demanded.integerSums, "integer_sums");
-  keepIf(has.requantizer && !hasByteFloats && bytesOf(result->dtype) == 1, datapath.requantizer, site.demanded.requantizer, "requantizer");
+  keepIf(has.requantizer && !hasByteFloats && bytesOf(result->dtype) == 1, datapath.requantizer,
+         site.demanded.requantizer, "requantizer");
   return datapath;
 }
 

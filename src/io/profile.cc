@@ -43,7 +43,8 @@ class Field {
   [[nodiscard]] const Json& json() const { return json_; }
 
   [[noreturn]] void refuse(std::string_view expected) const {
-    fail(Status::BadInput, "numerics.value", "in the profile, {} is {}, but must be {}", path_.empty() ? "the whole" : path_,
+    fail(Status::BadInput, "numerics.value", "in the profile, {} is {}, but must be {}",
+         path_.empty() ? "the whole" : path_,
          json_.is_structured() ? fmt::format("an {}", json_.type_name()) : json_.dump(), expected);
   }
 
@@ -52,8 +53,8 @@ class Field {
     if (!json_.is_object()) refuse(expected);
     for (const auto& item : json_.items()) {
       if (std::ranges::count(keys, item.key()) != 0) continue;
-      fail(Status::BadInput, "numerics.key", "in the profile, {} is not a setting there; the keys are {}", pathTo(item.key()),
-           fmt::join(keys, ", "));
+      fail(Status::BadInput, "numerics.key", "in the profile, {} is not a setting there; the keys are {}",
+           pathTo(item.key()), fmt::join(keys, ", "));
     }
   }
 
@@ -99,20 +100,23 @@ FloatFormat accumulatorOf(const Field& sums) {
   }
   custom->allow({"exponent_bits", "mantissa_bits"});
   const int exponentBits = custom->number("exponent_bits", 2, FloatRounding::kMaxExponentBits);
-  return {exponentBits, custom->number("mantissa_bits", 1, FloatRounding::kMaxMantissaBits), (1 << (exponentBits - 1)) - 1};
+  return {exponentBits, custom->number("mantissa_bits", 1, FloatRounding::kMaxMantissaBits),
+          (1 << (exponentBits - 1)) - 1};
 }
 
 FloatAccumulation floatSumsOf(const Field& field) {
   using Order = FloatAccumulation::Order;
   const auto order = static_cast<Order>(field.choice("order", {"sequential", "lanes", "pairwise", "exact-blocks"}));
-  std::vector<std::string_view> keys{"accumulator", "order", "products", "bias", "rounding", "flush_inputs", "flush_results"};
+  std::vector<std::string_view> keys{"accumulator", "order",        "products",     "bias",
+                                     "rounding",    "flush_inputs", "flush_results"};
   if (order == Order::Lanes) keys.insert(keys.end(), {"lanes", "combine"});
   if (order == Order::ExactBlocks) keys.emplace_back("block");
   field.allow(keys, kStage);
 
   FloatAccumulation how{
       .rounding = {accumulatorOf(field),
-                   static_cast<FloatRounding::Mode>(field.choice("rounding", {"nearest-even", "nearest-away", "toward-zero"})),
+                   static_cast<FloatRounding::Mode>(
+                       field.choice("rounding", {"nearest-even", "nearest-away", "toward-zero"})),
                    field.flag("flush_results")},
       .order = order,
       .combine = field.choice("combine", {"sequential", "pairwise"}) == 0 ? Order::Sequential : Order::Pairwise,
@@ -145,7 +149,8 @@ Requantizer requantizerOf(const Field& field) {
 Settings settingsOf(const Field& field) {
   if (const Json& name = field.json(); name.is_string() && presets().contains(name.get<std::string>()))
     return settingsOf({presets()[name.get<std::string>()], {}});
-  field.allow({"float_sums", "integer_sums", "requantizer", "function_bodies"}, "an object, or one of " + presetNames());
+  field.allow({"float_sums", "integer_sums", "requantizer", "function_bodies"},
+              "an object, or one of " + presetNames());
   Settings settings;
   const auto readStage = [&](const std::string& key, auto& stage, auto read) {
     const std::optional<Field> given = field[key];
@@ -173,7 +178,8 @@ Json parseWithoutRepeats(const std::string& text) {
   std::vector<std::set<std::string>> keys;
   try {
     return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
-      if (depth > kDeepest) fail(Status::BadInput, "numerics.syntax", "the profile is nested more than {} deep", kDeepest);
+      if (depth > kDeepest)
+        fail(Status::BadInput, "numerics.syntax", "the profile is nested more than {} deep", kDeepest);
       if (event == Json::parse_event_t::object_start) keys.emplace_back();
       if (event == Json::parse_event_t::object_end) keys.pop_back();
       if (event == Json::parse_event_t::key && !keys.back().insert(parsed.get<std::string>()).second)

@@ -70,8 +70,7 @@ class Decoder {
     taken.Swap(&field);
     const auto words = std::make_shared<std::vector<Word>>(taken.begin(), taken.end());
     if (dtype_ == String) return Tensor::view(dtype_, shape_, words->data(), words);
-    return unpack(dtype_, shape_, bits,
-                  {reinterpret_cast<const char*>(words->data()), needed * sizeof(Word)}, words);
+    return unpack(dtype_, shape_, bits, {reinterpret_cast<const char*>(words->data()), needed * sizeof(Word)}, words);
   }
 
   [[nodiscard]] Index rawSize() const { return packedSize(elementCount(shape_), bitWidth(dtype_)); }

@@ -14,7 +14,7 @@ struct LoadedModel {
   Graph graph;
   std::vector<Diagnostic> diagnostics;
   std::vector<std::string> externalData;  // the files that hold weights, relative to the model's folder
-  std::string numerics = {};  // as JSON
+  std::string numerics = {};              // as JSON
 };
 
 // Throws if the source cannot be read as a model at all. Every other fault is among the diagnostics.

@@ -34,11 +34,13 @@ void NodeNumerics::reportUnmatched(FunctionRef<bool(const std::string&)> isKnown
                                    std::vector<Diagnostic>& diagnostics) const {
   for (const auto& [name, settings] : profile_.operators) {
     if (matched_.contains(&settings) || isKnownOperator(name)) continue;
-    diagnostics.push_back({Status::BadInput, "numerics.operator", fmt::format("the profile names '{}', which is no operator", name)});
+    diagnostics.push_back(
+        {Status::BadInput, "numerics.operator", fmt::format("the profile names '{}', which is no operator", name)});
   }
   for (const auto& [name, settings] : profile_.nodes) {
     if (matched_.contains(&settings)) continue;
-    diagnostics.push_back({Status::BadInput, "numerics.node", fmt::format("the profile names '{}', but the model has no such node", name)});
+    diagnostics.push_back({Status::BadInput, "numerics.node",
+                           fmt::format("the profile names '{}', but the model has no such node", name)});
   }
 }
 

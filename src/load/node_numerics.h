@@ -23,7 +23,8 @@ class NodeNumerics {
   BodyChoice apply(Site& site);
 
   // Once every node has been seen: the entries that name nothing.
-  void reportUnmatched(FunctionRef<bool(const std::string&)> isKnownOperator, std::vector<Diagnostic>& diagnostics) const;
+  void reportUnmatched(FunctionRef<bool(const std::string&)> isKnownOperator,
+                       std::vector<Diagnostic>& diagnostics) const;
 
  private:
   Profile profile_;

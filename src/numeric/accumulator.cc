@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "numeric/big_float.h"
 
 namespace goldref {

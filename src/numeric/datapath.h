@@ -25,7 +25,7 @@ struct FloatAccumulation {
 
   FloatRounding rounding;
   Order order = Order::Sequential;
-  Index size = 1;                      // the number of lanes, or the length of a block
+  Index size = 1;                     // the number of lanes, or the length of a block
   Order combine = Order::Sequential;  // of the lanes
   bool roundsProducts = true;
   bool biasComesFirst = false;

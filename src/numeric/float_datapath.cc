@@ -40,7 +40,8 @@ class StepwiseMultiplier {
       const AccumulatorRow bias = scaled(product_.beta, biasOf(task, row, columns), columns);
       addAndRound({&kOne, bias.data(), 0, 1, columns.count, isWide()}, how_.rounding, sums.data());
     }
-    for (Index j = 0; divisor_ != 1 && j < columns.count; ++j) sums[j] = roundedQuotient(sums[j], divisor_, how_.rounding);
+    for (Index j = 0; divisor_ != 1 && j < columns.count; ++j)
+      sums[j] = roundedQuotient(sums[j], divisor_, how_.rounding);
 
     FloatRounding ofOutput = how_.rounding;
     ofOutput.format = formatOf(product_.out.dtype);
@@ -87,7 +88,8 @@ std::optional<SequentialStep> nativeStepOf(const Product& product, const FloatAc
   if (isFloat32 && how.roundsProducts) return SequentialStep::Rounded;
   if (!simd::datapathKernels().hasFma) return std::nullopt;
   if (isFloat32) return SequentialStep::Fused;
-  if (rounding.format == formatOf(DType::Float16) && how.roundsProducts && !how.biasComesFirst) return SequentialStep::Half;
+  if (rounding.format == formatOf(DType::Float16) && how.roundsProducts && !how.biasComesFirst)
+    return SequentialStep::Half;
   return std::nullopt;
 }
 
@@ -133,10 +135,11 @@ class NativeMultiplier {
       if (block.begin > 0 || stepwise_.startsAtZero()) continue;
       std::copy_n(stepwise_.start(task, row, task.columns).begin(), task.columns.count, sums + i * kChunk);
     }
-    kernels_.addSequentially(step_,
-                             {strip_.data(), panels_, strip.count, task.columns.count, block.count,
-                              block.begin == 0 && stepwise_.startsAtZero(), upcomingAfter(product_, task, strip, block)},
-                             sums);
+    kernels_.addSequentially(
+        step_,
+        {strip_.data(), panels_, strip.count, task.columns.count, block.count,
+         block.begin == 0 && stepwise_.startsAtZero(), upcomingAfter(product_, task, strip, block)},
+        sums);
   }
 
   bool finishRow(const Task& task, Index row, const float* sums) const {

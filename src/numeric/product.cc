@@ -230,8 +230,7 @@ void multiply(const Workers& workers, const Product& product) {
       FloatMultiplier<2> multiplier(product, tasks, true);
       forEachTask([&](const Task& task) { multiplier.run(task); });
     } else {
-      FloatMultiplier<1> multiplier(product, tasks,
-                                    looksCoarse(product.a) || looksCoarse(product.b));
+      FloatMultiplier<1> multiplier(product, tasks, looksCoarse(product.a) || looksCoarse(product.b));
       forEachTask([&](const Task& task) { multiplier.run(task); });
     }
   });

@@ -39,11 +39,15 @@ simd::Upcoming upcomingAfter(const Product& product, const Task& task, Range str
   const Index k = isLastStrip ? block.end() : block.begin;
   const Index bytes = bytesOf(a.origin.dtype);
   if (k == a.columns.size() || a.rows.size() == 1) return {static_cast<const std::byte*>(a.origin.data), 0, 0};
-  return {static_cast<const std::byte*>(rowOf(a, task.bases.a, row).addressOf(k)), (a.rows[1] - a.rows[0]) * bytes, bytes};
+  return {static_cast<const std::byte*>(rowOf(a, task.bases.a, row).addressOf(k)), (a.rows[1] - a.rows[0]) * bytes,
+          bytes};
 }
 
 Tasks::Tasks(const Workers& workers, const Product& product, double cyclesPerOutput)
-    : workers_(workers), product_(product), cycles_(static_cast<double>(product.out.count) * cyclesPerOutput), groups_(groupsOf(product.b.columns)) {
+    : workers_(workers),
+      product_(product),
+      cycles_(static_cast<double>(product.out.count) * cyclesPerOutput),
+      groups_(groupsOf(product.b.columns)) {
   const Index threads = cycles_ > 1e5 ? workers.threads() : 1;
   Index down = ceilDivide(height_, kMaxTaskRows);
   Index across = ceilDivide(width_, kMaxTaskColumns);
@@ -64,7 +68,10 @@ Task Tasks::operator[](Index i) const {
   const Index member = i / down_ / across_;
   const Index row = i % down_ * rows;
   const Index column = i / down_ % across_ * columns;
-  return {member, product_.basesOf(member), {row, std::min(rows, height_ - row)}, {column, std::min(columns, width_ - column)}};
+  return {member,
+          product_.basesOf(member),
+          {row, std::min(rows, height_ - row)},
+          {column, std::min(columns, width_ - column)}};
 }
 
 }  // namespace goldref

@@ -42,7 +42,8 @@ Int128 shiftedToNearest(Int128 x, int shift) {
 
 // Any result past 2^20 in size saturates a code.
 float requantized(const Requantizer& how, Index total, Multiplier multiplier) {
-  if (how.method == Requantizer::Method::Float32) return static_cast<float>(total) * static_cast<float>(multiplier.factor);
+  if (how.method == Requantizer::Method::Float32)
+    return static_cast<float>(total) * static_cast<float>(multiplier.factor);
   const int first = how.roundsTwice ? std::min(multiplier.shift, how.multiplierBits - 1) : multiplier.shift;
   const Int128 high = shiftedToNearest(Int128{total} * static_cast<Index>(multiplier.factor), first);
   const Int128 magnitude = shiftedToNearest(high < 0 ? -high : high, multiplier.shift - first);
@@ -77,16 +78,18 @@ class Finisher {
     } else if (requantizer_) {
       requantizeRow(range, totals, rowScale);
     } else {
-      output_.roundIntegers(range, quantization_.out.zeroPoint,
-                            exactRequantization(totals, product_.alpha * rowScale, columnScales, quantization_.out.scale));
+      output_.roundIntegers(
+          range, quantization_.out.zeroPoint,
+          exactRequantization(totals, product_.alpha * rowScale, columnScales, quantization_.out.scale));
     }
   }
 
   void requantizeRow(Range range, const Source& totals, double rowScale) {
     for (Index j = 0; multipliedRowScale_ != rowScale && j < range.count; ++j) {
-      multipliers_[j] = j > 0 && columnScales_[j] == columnScales_[j - 1]
-                            ? multipliers_[j - 1]
-                            : multiplierOf(requantizer_, product_.alpha, rowScale, columnScales_[j], quantization_.out.scale);
+      multipliers_[j] =
+          j > 0 && columnScales_[j] == columnScales_[j - 1]
+              ? multipliers_[j - 1]
+              : multiplierOf(requantizer_, product_.alpha, rowScale, columnScales_[j], quantization_.out.scale);
     }
     multipliedRowScale_ = rowScale;
     std::array<Index, kChunk> wholes;
@@ -168,7 +171,9 @@ Multiplier multiplierOf(const std::optional<Requantizer>& requantizer, double al
   if (!requantizer) return {real};
   if (requantizer->method == Requantizer::Method::Float32)
     return {static_cast<float>(alpha * a) * static_cast<float>(b) / static_cast<float>(out)};
-  if (!std::isfinite(real)) fail(Status::BadInput, "numerics.multiplier", "the scales give the multiplier {}, which has no fixed-point form", real);
+  if (!std::isfinite(real))
+    fail(Status::BadInput, "numerics.multiplier", "the scales give the multiplier {}, which has no fixed-point form",
+         real);
   const int fractionBits = requantizer->multiplierBits - 1;
   int exponent = 0;
   const double factor = std::round(std::ldexp(std::frexp(real, &exponent), fractionBits));

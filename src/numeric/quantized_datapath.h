@@ -11,14 +11,16 @@ struct IntegerSums {
   // The width of the narrowest signed accumulator in which no partial sum overflows.
   [[nodiscard]] int bitsNeeded() const;
 
-  Tensor totals;  // a list, laid out as the output is
+  Tensor totals;     // a list, laid out as the output is
   Index lowest = 0;  // of every partial sum, had nothing overflowed, as is the highest
   Index highest = 0;
   Index overflows = 0;  // how many totals went out of range on their way
   Index firstOverflow = 0;
 };
 
-constexpr DType accumulatorTypeOf(const IntegerAccumulation& how) { return how.bits > 32 ? DType::Int64 : DType::Int32; }
+constexpr DType accumulatorTypeOf(const IntegerAccumulation& how) {
+  return how.bits > 32 ? DType::Int64 : DType::Int32;
+}
 
 // The sums of multiplyQuantized, one term after another.
 IntegerSums accumulateIntegers(const Workers& workers, const Product& product, const ProductQuantization& quantization,

@@ -127,7 +127,8 @@ class ByteMultiplier {
     if (bytesOf(out.dtype) == 1) return requantizeRow(firstOutput(task, row), sums, offset, rowScale, out);
     auto* const totals = out.dtype == DType::Int32 ? &out.at<std::uint32_t>(0) : sums;
     std::transform(sums, sums + out.count, totals, [offset](std::uint32_t sum) { return sum + offset; });
-    if (out.dtype != DType::Int32) scaleSums(product_, task, row, {DType::Int32, totals}, rowScale, {DType::Float64, columnScales_.data()});
+    if (out.dtype != DType::Int32)
+      scaleSums(product_, task, row, {DType::Int32, totals}, rowScale, {DType::Float64, columnScales_.data()});
   }
 
   void requantizeRow(Index first, const std::uint32_t* sums, std::uint32_t offset, double rowScale, const Sink& out) {
@@ -138,7 +139,9 @@ class ByteMultiplier {
     const std::span listed = std::span(undecided).first(codeKernels_.requantize(sums, how, out, undecided.data()));
     std::array<std::uint32_t, kChunk> totals;
     std::ranges::transform(listed, totals.begin(), [&](Index j) { return sums[j] + offset; });
-    output_.roundListed(first, listed, y.zeroPoint, exactRequantization({DType::Int32, totals.data()}, rowScale, {DType::Float64, columnScales_.data(), 1, listed.data()}, y.scale));
+    output_.roundListed(first, listed, y.zeroPoint,
+                        exactRequantization({DType::Int32, totals.data()}, rowScale,
+                                            {DType::Float64, columnScales_.data(), 1, listed.data()}, y.scale));
   }
 
   const Product& product_;
@@ -250,11 +253,16 @@ void multiplyByteFloats(const Workers& workers, const Product& product, const Pr
 }  // namespace
 
 // Adding +0 makes an exact zero positive.
-void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale, const Source& columnScales) {
+void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale,
+               const Source& columnScales) {
   static constexpr double kZero = 0;
   const bool hasBias = product.c && product.c->origin.dtype != DType::Int32;
-  const Source bias = hasBias ? rowOf(*product.c, task.bases.c, row).from(task.columns.begin) : Source{DType::Float64, &kZero, 0};
-  roundEach(outputOf(product, task, row, task.columns), [&](const auto& sum, const auto& scale, const auto& c) { return sum * scale * rowScale + (c + 0); }, sums, columnScales, bias);
+  const Source bias =
+      hasBias ? rowOf(*product.c, task.bases.c, row).from(task.columns.begin) : Source{DType::Float64, &kZero, 0};
+  roundEach(
+      outputOf(product, task, row, task.columns),
+      [&](const auto& sum, const auto& scale, const auto& c) { return sum * scale * rowScale + (c + 0); }, sums,
+      columnScales, bias);
 }
 
 std::optional<Index> multiplyQuantized(const Workers& workers, const Product& product,

@@ -47,6 +47,7 @@ inline auto exactRequantization(Source sums, double rowScale, Source columnScale
   };
 }
 struct Task;
-void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale, const Source& columnScales);
+void scaleSums(const Product& product, const Task& task, Index row, const Source& sums, double rowScale,
+               const Source& columnScales);
 
 }  // namespace goldref

@@ -7,6 +7,7 @@
 #include "graph/subgraph.h"
 #include "load/node_numerics.h"
 #include "load/onnx/custom_lowering.h"
+#include "load/onnx/function_bodies.h"
 #include "load/onnx/functions.h"
 #include "load/onnx/operators.h"
 #include "ops/boundary/nodes.h"
@@ -38,7 +39,7 @@ class GraphBuilder {
       : model_(model),
         external_(path),
         options_(options),
- numerics_(profile),
+        numerics_(profile),
         functions_(model, diagnostics_),
         opsets_(opsetsOf(model.opset_import())) {
     if (model_.ir_version() < 3 && opsets_.empty()) opsets_.emplace(kOnnxDomain, 1);
@@ -265,22 +266,32 @@ class GraphBuilder {
         port.value = scope.draft.graph.addValue();
       if (port.value == kLeftOut) name.clear();
     }
-    numerics_.apply(site);
-    noteFaults(site.origin, [&] { lower(node, site, scope); });
+    const NodeNumerics::BodyChoice body = numerics_.apply(site);
+    noteFaults(site.origin, [&] {
+      const bool isOperator = lower(node, site, scope);
+      if (body.isWanted && !(isOperator && useFunctionBody(node, site)) && body.isDemanded)
+        fail(Status::BadInput, "numerics.body",
+             "the profile asks for a function body, but ONNX has none for this node");
+    });
     if (options_.accumulators) exposeAccumulators(site, scope.draft.graph);
     scope.draft.addSite(std::move(site));
   }
 
-  void lower(onnx::NodeProto& node, Site& site, const Scope& scope) {
+  // Returns whether the node is one of ONNX's operators.
+  bool lower(onnx::NodeProto& node, Site& site, const Scope& scope) {
     require(site.origin.opset > 0, "graph.import", "the {} imports no opset of domain '{}'",
             &scope.opsets == &opsets_ ? "model" : "function", site.origin.domain);
     const BoundAttributes attributes = resolveAttributes(node, scope);
     site.node = lowerToPlugin(node, site.origin, options_.plugins, external_);
-    if (site.node) return;
-    if (const Function* const function = functions_.calledBy(node)) return addCall(*function, attributes, site, scope);
+    if (site.node) return false;
+    if (const Function* const function = functions_.calledBy(node)) {
+      addCall(*function, attributes, site, scope);
+      return false;
+    }
     NodeSurroundings surroundings(*this, site, scope, attributes);
     lowerOperator(node, site, scope.draft, external_, surroundings);
     checkOpsetOfFunction(site.origin);
+    return true;
   }
 
   void checkOpsetOfFunction(const Origin& origin) {
@@ -349,7 +360,8 @@ class GraphBuilder {
 
 }  // namespace
 
-LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options, const Profile& profile) {
+LoadedModel buildOnnxGraph(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options,
+                           const Profile& profile) {
   return GraphBuilder(model, path, options, profile).build();
 }
 

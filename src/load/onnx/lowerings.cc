@@ -33,9 +33,9 @@ std::vector<SupportedOperator> operatorSupport() {
       SupportedOperator& entry = support.emplace_back(SupportedOperator{.domain = domain, .name = name});
       const Lowering* const lowering = findLowering(domain, name);
       if (lowering != nullptr) {
- entry.numerics = lowering->table().numerics;
- entry.stages = lowering->table().stages;
-}
+        entry.numerics = lowering->table().numerics;
+        entry.stages = lowering->table().stages;
+      }
       for (const auto& [version, make] : versions) {
         entry.versions.push_back(version);
         if (lowering == nullptr) continue;

@@ -13,7 +13,9 @@ namespace {
 
 using enum FloatRounding::Mode;
 
-HWY_INLINE V powerOfTwo(int exponent) { return fromBits(splatBits(static_cast<std::uint64_t>(1023 + exponent) << 52U)); }
+HWY_INLINE V powerOfTwo(int exponent) {
+  return fromBits(splatBits(static_cast<std::uint64_t>(1023 + exponent) << 52U));
+}
 
 // The largest double that is at most the magnitude.
 HWY_INLINE V truncated(Number<2> magnitude) {
@@ -31,7 +33,8 @@ HWY_INLINE V roundedToDouble(Number<2> magnitude, FloatRounding::Mode mode) {
 HWY_INLINE V roundedToNarrower(Number<2> magnitude, const FloatRounding& rounding) {
   const FloatFormat& format = rounding.format;
   // Rounding to odd keeps an inexact value off every number and midpoint of the format.
-  const V odd = hn::IfThenElse(isZero(magnitude.low), magnitude.high, fromBits(bitsOf(truncated(magnitude)) | splatBits(1)));
+  const V odd =
+      hn::IfThenElse(isZero(magnitude.low), magnitude.high, fromBits(bitsOf(truncated(magnitude)) | splatBits(1)));
   const V overflow = powerOfTwo(format.bias + 1);
   const V x = hn::Min(odd, overflow);
   const V step = hn::Max(hn::And(x, infinity()), powerOfTwo(1 - format.bias)) * powerOfTwo(-format.mantissaBits);
@@ -147,8 +150,8 @@ void packBlock(const Block& block, float* panels) {
 }
 
 // The anchor's last place is that of a float16 of the product's size, so the fused addition rounds the exact product.
-// Rounding the sum to 24 bits first is harmless, as 24 >= 2 * 11 + 2, and Veltkamp's split then keeps 11 bits, with ties
-// to even. A subnormal sum is exact, and no sum that starts at +0 becomes -0.
+// Rounding the sum to 24 bits first is harmless, as 24 >= 2 * 11 + 2, and Veltkamp's split then keeps 11 bits, with
+// ties to even. A subnormal sum is exact, and no sum that starts at +0 becomes -0.
 HWY_INLINE F halfStep(float a, F b, F sum) {
   const Floats d;
   const hn::RebindToSigned<Floats> bits;

@@ -1,0 +1,26 @@
+"""ONNX's node tests, and those of them whose expected values are not the specification's."""
+
+import functools
+import warnings
+
+import onnx
+from onnx.backend.test.loader import load_model_tests
+
+# docs/onnx-readings.md has the proofs, and test_onnx_backend.py what holds instead.
+DRAWN_BY_NUMPY = [
+    f"test_bernoulli{variant}{form}" for variant in ("", "_double", "_seed") for form in ("", "_expanded")
+]
+DRAWN_BY_NUMPY += [f"test_training_dropout{ratio}{mask}" for ratio in ("", "_default") for mask in ("", "_mask")]
+ROUNDING_NOISE = ["test_dft_inverse", "test_dft_inverse_opset19"]
+WRONG = DRAWN_BY_NUMPY + ROUNDING_NOISE
+
+
+@functools.cache
+def node_tests():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return load_model_tests(kind="node")
+
+
+def plain(value):
+    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value

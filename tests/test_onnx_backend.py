@@ -1,0 +1,67 @@
+"""ONNX's own runner on `goldref.backend`: the node, simple and PyTorch tests."""
+
+import functools
+import unittest
+import warnings
+
+import numpy as np
+import onnx.backend.test
+import pytest
+
+import goldref
+import goldref.backend
+from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, WRONG, node_tests
+
+
+@functools.cache
+def runner():
+    node_tests()
+    return onnx.backend.test.BackendTest(goldref.backend)
+
+
+@pytest.mark.parametrize(
+    ("kind", "least"), [("Node", 1884), ("Simple", 23), ("PyTorchConverted", 82), ("PyTorchOperator", 35)]
+)
+def test_the_runner_passes_all_but_the_wrong_cases(kind, least):
+    case = runner().test_cases[f"OnnxBackend{kind}ModelTest"]
+    result = unittest.TestResult()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", goldref.ModelWarning)
+        unittest.TestSuite(case(name) for name in dir(case) if name.endswith("_cpu")).run(result)
+
+    def names(outcomes):
+        return {test.id().rpartition(".")[2].removesuffix("_cpu"): text for test, text in outcomes}
+
+    failures = names(result.failures + result.errors)
+    assert {name: text for name, text in failures.items() if name not in WRONG} == {}
+    assert sorted(failures) == (sorted(WRONG) if kind == "Node" else [])
+    assert (names(result.skipped), result.testsRun >= least) == ({}, True)
+
+
+def outputs_of(name):
+    (case,) = (case for case in node_tests() if case.name == name)
+    inputs, expected = case.data_sets[0]
+    return inputs, goldref.backend.prepare(case.model).run(inputs), expected
+
+
+@pytest.mark.parametrize("name", DRAWN_BY_NUMPY)
+def test_a_random_case_gives_a_possible_draw(name):
+    inputs, actual, expected = outputs_of(name)
+    assert [(y.dtype, y.shape) for y in actual] == [(y.dtype, y.shape) for y in expected]
+    if "bernoulli" in name:
+        assert set(actual[0].tolist()) == {0, 1}
+        return
+    x, ratio, _ = inputs
+    is_kept = actual[1] if len(actual) > 1 else actual[0] != 0
+    assert 0 < is_kept.mean() < 1
+    np.testing.assert_array_equal(actual[0], np.where(is_kept, x / (1 - ratio), 0))
+
+
+@pytest.mark.parametrize("name", ROUNDING_NOISE)
+def test_an_inverse_transform_of_real_numbers_is_real_at_its_middle(name):
+    inputs, (actual,), (expected,) = outputs_of(name)
+    assert not inputs[0][..., 1].any()
+    assert (actual[0, 5, :, 1].any(), expected[0, 5, :, 1].any()) == (False, True)
+    expected = expected.copy()
+    expected[0, 5, :, 1] = 0
+    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7)
