@@ -184,6 +184,11 @@ def test_dynamic_quantize_without_a_range(value, scale):
         assert_same_bits(actual, expected)
 
 
+def test_dynamic_quantize_whose_scale_underflows():
+    y, scale, zero_point = run_unpredictable("quantize.nan", "DynamicQuantizeLinear", np.float32([1e-45]), outputs=3)
+    assert (y, scale, zero_point) == (255, 0, 0)
+
+
 @pytest.mark.parametrize(
     ("rule", "op", "inputs", "arguments"),
     [

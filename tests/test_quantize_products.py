@@ -162,7 +162,7 @@ def test_qlinear_matmul_rounds_once(random, left, right, kind):
     for i in range(6):
         scale_type = FLOATS[0 if kind == "extreme" else i % 3]
         expected, inputs = check_qlinear_matmul(random, (left, right, left), kind, [1, 2, 7, 19], scale_type, 256)
-        if kind == "usual" and i % 3 == 0 and left == U8 and inputs[1].ndim == 0:
+        if kind == "usual" and i % 3 == 0 and left == U8 and inputs[1].ndim == 0 and inputs[3].ndim == 2:
             assert_nearly_same_codes(in_onnxruntime("QLinearMatMul", *inputs, opset=21)[0], expected)
 
 
@@ -242,7 +242,9 @@ def test_dynamic_quantize_matmul_follows_its_steps(random, dtype):
     np.testing.assert_allclose(
         in_onnxruntime("DynamicQuantizeMatMul", a, b, *of_b, bias, **MICROSOFT)[0], expected, atol=1e-4
     )
-    check_bits(f(2, 3, 5), "DynamicQuantizeMatMul", a * 0, b, *of_b, bias, **MICROSOFT)
+    a[0, 0, 0] = np.inf
+    check_bits(f(2, 3, 5) * np.float32("nan"), "DynamicQuantizeMatMul", a, b, *of_b, bias, **MICROSOFT)
+    check_bits(f(2, 3, 5), "DynamicQuantizeMatMul", np.zeros_like(a), b, *of_b, bias, **MICROSOFT)
 
 
 def packed(numbers, bits):

@@ -6,9 +6,10 @@
 
 #include "numeric/convert.h"
 #include "numeric/simd/integer_kernels.h"
-#include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/rounded.h"
 #include "ops/movement/nodes.h"
 #include "ops/quantize/parameters.h"
+#include "ops/sequence/parts.h"
 
 namespace goldref {
 namespace {
@@ -129,10 +130,7 @@ void combineCodes(const QLinearNode& node, Operands& io, bool multiplies) {
 }
 
 void sigmoid(const QLinearNode& node, Operands& io) {
-  mapCodes(node, io, []<class R>(const R& x) {
-    const R small = exp(-abs(x));
-    return ifNegative(x, small, 1) / (small + 1);
-  });
+  mapCodes(node, io, []<class R>(const R& x) { return Sigmoid<R>()(x); });
 }
 
 void leakyRelu(const QLinearLeakyReluNode& node, Operands& io) {
@@ -154,14 +152,8 @@ void where(const QLinearWhereNode& node, Operands& io) {
 
 void concat(const QLinearConcatNode& node, Operands& io) {
   moveCodes(node, io, [&](std::span<const Tensor> parts) {
-    Tensor y(parts[0].dtype(), io.outputShape(0));
-    const int along = wrapAxis(node.axis, y.rank());
-    Layout place{rowMajorStrides(y.shape())};
-    for (const Tensor& x : parts) {
-      copyStrided(io.workers(), x.shape(), x, {rowMajorStrides(x.shape())}, y, place);
-      place.offset += x.shape()[along] * place.strides[along];
-    }
-    return y;
+    return concatenated(io.workers(), std::vector<Value>(parts.begin(), parts.end()),
+                        wrapAxis(node.axis, parts[0].rank()));
   });
 }
 

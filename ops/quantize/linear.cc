@@ -221,6 +221,7 @@ Quantization quantizeDynamically(const Workers& workers, const Tensor& x, Quanti
   const float scale = (greatest - least) / kLargestCode;
   const float intermediate = 0 - least / scale;
   const float zeroPoint = std::isnan(intermediate) ? 0 : std::nearbyint(std::clamp(intermediate, 0.0F, kLargestCode));
+  if (std::isnan(intermediate)) y.noteUndefined(0);
   forEachChunk(workers, x.size(), [&](Range chunk) {
     quantize(Source::of(x), {DType::Float32, &scale, 0}, {DType::Float32, &zeroPoint, 0}, chunk, y);
   });

@@ -65,10 +65,10 @@ class QuantizedOutput {
 
   // The first NaN that the type has no value for.
   [[nodiscard]] std::optional<Index> firstUndefined() const;
+  void noteUndefined(Index element);
 
  private:
   void storeListed(Index first, std::span<const Index> listed, const float* wholes, double zeroPoint);
-  void noteUndefined(Index element);
 
   Sink whole_;
   ByteFloatRounding rounding_;
