@@ -103,7 +103,7 @@ void copyStrided(const Workers& workers, const Shape& shape, const Tensor& sourc
     E* const write = target.elements<E>().data();
     if (hasShortRows(shape, from, to)) {
       const Index length = shape.back();
-      const double cycles = 0.5 * static_cast<double>(length);
+      const double cycles = 10 + 0.5 * static_cast<double>(length);
       return forEachRun(workers, {shape.begin(), shape.end() - 1}, std::array{from, to}, cycles, [&](const Run& rows) {
         for (Index i = 0; i < rows.count; ++i)
           std::copy_n(read + rows.offsets[0] + i * rows.steps[0], length, write + rows.offsets[1] + i * rows.steps[1]);

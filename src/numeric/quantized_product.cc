@@ -199,7 +199,10 @@ void multiplyBytes(const Workers& workers, const Product& product, const Product
   const Index height = product.a.rows.size();
   const Index width = product.b.columns.size();
   const Index depth = product.a.columns.size();
-  const double cycles = static_cast<double>(product.out.count) * (1 + static_cast<double>(depth) / 64);
+  // Each row and each member has a fixed cost, and the bytes of A and B are read at least once.
+  const double perRow = 100 + static_cast<double>(width) * (0.5 + static_cast<double>(depth) / 64);
+  const double reading = static_cast<double>(depth) * static_cast<double>(height + width) / 8;
+  const double cycles = static_cast<double>(product.batch) * (200 + reading + static_cast<double>(height) * perRow);
   const Index fitting = kBlockBytes / std::max<Index>(depth, 1) / kPanelColumns * kPanelColumns;
   const Index columns = std::min(width, std::clamp(fitting, kPanelColumns, kChunk));
   const Index across = ceilDivide(width, columns);
