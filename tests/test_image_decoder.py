@@ -58,6 +58,12 @@ def test_damaged_files_are_quiet(random, capfd, kind, mode, options):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_tiff_with_too_few_strips_is_damaged(random):
+    file = encode(random, "TIFF", "L", {})
+    height = struct.pack("<HHI", 257, 4, 1)
+    assert decode(file.replace(height + struct.pack("<I", 13), height + struct.pack("<I", 1300))).shape == (0, 0, 3)
+
+
 def grays(file):
     return decode(file, pixel_format="Grayscale")[..., 0].tolist()
 

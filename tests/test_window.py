@@ -62,7 +62,7 @@ def test_conv_transpose_rounds_once(random, dtype, kind):
 def test_conv_transpose_agrees_with_peers(random):
     for rank, most in [(1, 12), (2, 6), (3, 4)] * 30:
         inputs, attributes = some_conv_transpose(random, rank, lambda shape: normal(random, *shape), most)
-        # onnx.reference mixes up groups, and is slow.
+        # onnx.reference fails on some groups, and is slow.
         peers = [in_onnxruntime] + [in_reference] * (attributes["group"] == 1 and rank == 1)
         check_near(peers, "ConvTranspose", *inputs, **attributes)
     x, w = normal(random, 1, 40, 700), normal(random, 40, 20, 16)

@@ -117,6 +117,14 @@ auto openTiff(Stream& stream) {
                GOLDREF_LOADED(TIFF, TIFFClose));
 }
 
+// Where a file lists too few strips or tiles for its size, libtiff would take the others from the file's first byte on.
+bool hasLastPiece(TIFF* tiff) {
+  const bool isTiled = GOLDREF_LOADED(TIFF, TIFFIsTiled)(tiff) != 0;
+  const std::uint32_t pieces =
+      (isTiled ? GOLDREF_LOADED(TIFF, TIFFNumberOfTiles) : GOLDREF_LOADED(TIFF, TIFFNumberOfStrips))(tiff);
+  return pieces > 0 && GOLDREF_LOADED(TIFF, TIFFGetStrileOffset)(tiff, pieces - 1) != 0;
+}
+
 }  // namespace
 
 Decoded decodeJpeg(Bytes file) {
@@ -204,7 +212,7 @@ Decoded decodeTiff(Bytes file) {
   getField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
   getField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
   Decoded image = blankImage(height, width);
-  if (!image) return std::nullopt;
+  if (!image || !hasLastPiece(tiff.get())) return std::nullopt;
 
   // libtiff would multiply the colours by an alpha that they are not yet associated with, and mirror what the
   // orientation tells it to.

@@ -18,7 +18,7 @@ using Corners = std::array<double, 4>;
 // Nothing if one of them is not finite.
 std::optional<Corners> cornersAt(const Source& source, double scale) {
   constexpr double kFarthest = 0x1p40;  // so that counts of pixels and samples are exact in every type
-  Corners corners;
+  Corners corners{};
   widen(source, std::ssize(corners), corners.data());
   if (!std::ranges::all_of(corners, [](double corner) { return std::isfinite(corner); })) return std::nullopt;
   for (const double corner : corners) {
