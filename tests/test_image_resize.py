@@ -1,5 +1,7 @@
 """Resize and Upsample."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -90,21 +92,33 @@ def test_strings_are_picked():
 
 
 def test_peers_agree_on_images(random):
-    for _ in range(60):
+    for transform, mode, _ in itertools.product([*TRANSFORMS, "tf_crop_and_resize"], ["linear", "cubic"], range(4)):
         x = random.standard_normal((1, 2, *random.integers(4, 10, 2))).astype(np.float32)
-        attributes = {
-            "mode": str(random.choice(["linear", "cubic"])),
-            "coordinate_transformation_mode": str(random.choice([*TRANSFORMS, "tf_crop_and_resize"])),
-            "exclude_outside": int(random.integers(2)),
-        }
-        roi = f(0, 0, *random.uniform(-0.2, 0.4, 2), 1, 1, *random.uniform(0.6, 1.2, 2))
-        inputs = (x, roi if attributes.items() >= CROP.items() else None, None, ints(1, 2, *random.integers(2, 14, 2)))
-        if attributes["mode"] == "linear":
-            attributes["exclude_outside"] = 0  # onnxruntime refuses it
-        check_near([in_onnxruntime, in_reference], "Resize", *inputs, **attributes)
-        if inputs[1] is None:
-            check_near([in_reference], "Resize", *inputs, antialias=1, **attributes)
-            check_near([in_reference], "Resize", x, None, f(1, 1, *random.uniform(0.5, 3, 2)), **attributes)
+        sizes = ints(1, 2, *(x.shape[2:] + random.choice([-2, -1, 1, 2, 5, 8], 2)))
+        attributes = {"mode": mode, "coordinate_transformation_mode": transform}
+        attributes["exclude_outside"] = int(mode == "cubic" and random.integers(2))  # onnxruntime refuses it otherwise
+        if transform == "tf_crop_and_resize":
+            roi = f(0, 0, *random.uniform(-0.2, 0.4, 2), 1, 1, *random.uniform(0.6, 1.2, 2))
+            check_near([in_onnxruntime, in_reference], "Resize", x, roi, None, sizes, **attributes)
+            continue
+        check_near([in_onnxruntime], "Resize", x, None, None, sizes, **attributes)
+        # Only onnx.reference aligns corners by the fractional length. It can be a whole element off where a coordinate
+        # is within rounding of a whole number, so it gets scales that are short in binary.
+        scales = f(1, 1, *random.choice([0.5, 0.75, 1.25, 2.5], 2))
+        peer = in_onnxruntime if transform == "half_pixel_symmetric" else in_reference
+        check_near([peer], "Resize", x, None, scales, antialias=int(random.integers(2)), **attributes)
+
+
+def test_where_peers_are_wrong(random):
+    # onnxruntime ignores the region on an axis that keeps its length.
+    assert run("Resize", f(0, 2, 4), f(0, 0.5), None, ints(3), mode="linear", **CROP).tolist() == [0, 1, 2]
+    # The middle of a symmetric output is the middle of the input.
+    x = random.standard_normal(7).astype(np.float32)
+    for scale in random.uniform(1, 8 / 7, 20):
+        assert (
+            run("Resize", x, None, f(scale), mode="linear", coordinate_transformation_mode="half_pixel_symmetric")[3]
+            == x[3]
+        )
 
 
 @pytest.mark.parametrize("mode", ["nearest", "linear"])
