@@ -54,7 +54,7 @@ class Field {
     for (const auto& item : json_.items()) {
       if (std::ranges::count(keys, item.key()) != 0) continue;
       fail(Status::BadInput, "numerics.key", "in the profile, {} is not a setting there; the keys are {}",
-           pathTo(item.key()), fmt::join(keys, ", "));
+           pathTo(item.key()), fmt::to_string(fmt::join(keys, ", ")));
     }
   }
 

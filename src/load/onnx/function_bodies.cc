@@ -84,6 +84,12 @@ class Bodies {
     function.set_name(call.op_type());
     function.set_domain(kBodyDomain);
     function.clear_attribute();
+    // A body does not compute the outputs that its call leaves out.
+    for (int i = call.output_size(); i-- > 0;) {
+      if (!call.output(i).empty()) continue;
+      call.mutable_output()->DeleteSubrange(i, 1);
+      function.mutable_output()->DeleteSubrange(i, 1);
+    }
     for (const auto& attribute : schema_.attributes()) function.add_attribute(attribute.first);
     onnx::OperatorSetIdProto& import = *model.add_opset_import();
     import.set_domain(kBodyDomain);

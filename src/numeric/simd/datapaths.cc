@@ -137,6 +137,11 @@ constexpr Index kFloatLanes = hn::MaxLanes(Floats());
 constexpr int kPanelVectors = 3;
 constexpr Index kPanelWidth = kPanelVectors * kFloatLanes;
 
+HWY_INLINE void storeAsFloats(V values, float* to) {
+  if constexpr (kDemotesAsIeee) return hn::StoreU(hn::DemoteTo(DFloat(), values), DFloat(), to);
+  storeEncoded<DType::Float32>(withSignOf<DType::Float32>(values, encodeMagnitude<DType::Float32>(hn::Abs(values))), to, kLanes);
+}
+
 void packBlock(const Block& block, float* panels) {
   std::array<double, kChunk> unusedSquares{};
   visitDType<DTypeSet::range(DType::Float16, DType::Float32)>(block.origin.dtype, [&]<DType T>(DTypeTag<T>) HWY_ATTR {
@@ -144,7 +149,7 @@ void packBlock(const Block& block, float* panels) {
                  [panels, depth = block.depthRange.count](Index j, Range rows, const auto& read) HWY_ATTR {
                    float* const packed = panels + (j - j % kPanelWidth) * depth + j % kPanelWidth;
                    for (Index k = rows.begin; k < rows.end(); ++k)
-                     hn::StoreU(hn::DemoteTo(DFloat(), read(k)), DFloat(), packed + k * kPanelWidth);
+                     storeAsFloats(read(k), packed + k * kPanelWidth);
                  });
   });
 }
