@@ -56,4 +56,15 @@ struct SequenceMapNode : GraphNode {
   int argumentCount = 0;
 };
 
+// Inputs: Q, K, V. A modifier may be null.
+struct FlexAttentionNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> scoreModifier;
+  std::shared_ptr<const Subgraph> probabilityModifier;
+  std::optional<double> scale;
+  std::optional<DType> softmaxType;
+};
+
 }  // namespace goldref

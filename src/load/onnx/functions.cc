@@ -27,7 +27,7 @@ Functions::Functions(const onnx::ModelProto& model, std::vector<Diagnostic>& dia
     diagnostics.push_back({.rule = "function.redefined",
                            .message = fmt::format("function '{}' is defined more than once", proto.name())});
   }
-  findRecursion(diagnostics);
+  followCalls(diagnostics);
 }
 
 const Function* Functions::calledBy(const onnx::NodeProto& node) const {
@@ -36,13 +36,14 @@ const Function* Functions::calledBy(const onnx::NodeProto& node) const {
 }
 
 // Strikes off each function whose callees are all struck off. Those that remain never return.
-void Functions::findRecursion(std::vector<Diagnostic>& diagnostics) {
-  std::map<const Function*, std::vector<const Function*>> callers;
+void Functions::followCalls(std::vector<Diagnostic>& diagnostics) {
+  std::map<const Function*, std::vector<Function*>> callers;
   std::map<const Function*, Index> openCalls;
   std::vector<const Function*> finished;
-  for (const auto& entry : functions_) {
-    const Function* const caller = &entry.second;
+  for (auto& entry : functions_) {
+    Function* const caller = &entry.second;
     forEachNode(caller->proto->node(), [&](const onnx::NodeProto& node) {
+      ++caller->expandedSize;
       if (const Function* const callee = calledBy(node)) {
         callers[callee].push_back(caller);
         ++openCalls[caller];
@@ -51,7 +52,8 @@ void Functions::findRecursion(std::vector<Diagnostic>& diagnostics) {
     if (openCalls[caller] == 0) finished.push_back(caller);
   }
   for (std::size_t i = 0; i < finished.size(); ++i) {
-    for (const Function* const caller : callers[finished[i]]) {
+    for (Function* const caller : callers[finished[i]]) {
+      caller->expandedSize = std::min(caller->expandedSize + finished[i]->expandedSize, kMaxNodesFromFunctions + 1);
       if (--openCalls[caller] == 0) finished.push_back(caller);
     }
   }

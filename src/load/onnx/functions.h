@@ -10,10 +10,14 @@
 
 namespace goldref {
 
+// A few small functions that call each other twice make any number of nodes.
+inline constexpr Index kMaxNodesFromFunctions = 1 << 20;
+
 struct Function {
   const onnx::FunctionProto* proto;
   Opsets opsets;
   bool isRecursive = false;  // or calls one that is
+  Index expandedSize = 0;    // its nodes and those of its calls, counted until that is past the limit
 };
 
 class Functions {
@@ -26,7 +30,7 @@ class Functions {
  private:
   using Id = std::tuple<std::string, std::string, std::string>;  // domain, name, overload
 
-  void findRecursion(std::vector<Diagnostic>& diagnostics);
+  void followCalls(std::vector<Diagnostic>& diagnostics);
 
   std::map<Id, Function> functions_;
 };

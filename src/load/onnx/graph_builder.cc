@@ -5,6 +5,7 @@
 
 #include "core/function_ref.h"
 #include "graph/subgraph.h"
+#include "load/gradient/rewrite.h"
 #include "load/onnx/custom_lowering.h"
 #include "load/onnx/functions.h"
 #include "load/onnx/operators.h"
@@ -17,9 +18,6 @@ using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 // Subgraphs and function calls, one inside another. It bounds every recursion over them.
 constexpr int kMaxNesting = 64;
-
-// A few small functions that call each other twice make any number of nodes.
-constexpr Index kMaxNodesFromFunctions = 1 << 20;
 
 // The position among the site's inputs, from `first` on, of a value that it reads. Two branches share one.
 int furtherInput(Site& site, int first, ValueId value) {
@@ -178,7 +176,7 @@ class GraphBuilder {
   }
 
   void addSubgraph(onnx::GraphProto& proto, Scope& scope, const Origin& owner) {
-    requireRoom(scope, proto.node_size());
+    makeRoom(scope, proto.node_size(), proto.node_size());
     // Before IR version 4, every initializer is listed as an input too.
     std::set<std::string> weights;
     for (const onnx::TensorProto& tensor : proto.initializer()) {
@@ -216,6 +214,7 @@ class GraphBuilder {
       graph.outputs.push_back(std::move(output));
     }
     sortSites(graph, diagnostics_);
+    rewriteGradients(graph, diagnostics_);
   }
 
   void addDeclaration(const onnx::ValueInfoProto& proto, const Scope& scope) {
@@ -286,15 +285,18 @@ class GraphBuilder {
          .tolerated = true});
   }
 
-  void requireRoom(const Scope& scope, int nodeCount) {
+  // `leastTotal` counts the nodes that these will bring in, too.
+  void makeRoom(const Scope& scope, int nodeCount, Index leastTotal) {
     if (scope.depth > kMaxNesting) {
       fail(Status::Unsupported, "limit.nesting", "subgraphs and function calls are nested more than {} deep",
            kMaxNesting);
     }
-    if (scope.attributes != nullptr && (nodesFromFunctions_ += nodeCount) > kMaxNodesFromFunctions) {
+    if (scope.attributes == nullptr) return;
+    if (nodesFromFunctions_ + leastTotal > kMaxNodesFromFunctions) {
       fail(Status::Unsupported, "limit.nodes", "the calls of functions expand to more than {} nodes",
            kMaxNodesFromFunctions);
     }
+    nodesFromFunctions_ += nodeCount;
   }
 
   // Adds a copy of the function's nodes. The call itself is left to pass their results on.
@@ -312,7 +314,7 @@ class GraphBuilder {
                .path = pathOf(call.origin),
                .valuePrefix = pathOf(call.origin) + "/",
                .depth = caller.depth + 1};
-    requireRoom(body, proto.node_size());
+    makeRoom(body, proto.node_size(), function.expandedSize);
     attributes = bindAttributes(proto, given, body);
     call.inputs.resize(proto.input_size());
     for (int i = 0; i < proto.input_size(); ++i) bind(proto.input(i), call.inputs[i].value, body, call.origin);
