@@ -224,3 +224,24 @@ def test_the_point_may_differ_from_the_variables_which_may_be_intermediate():
 )
 def test_rules_of_gradient(rule, nodes):
     assert faults_of(model_with(nodes, "d", "ab")) == [rule]
+
+
+@pytest.mark.parametrize(
+    "nodes", ["y = Conv(a, b)", "y = MatMul(a, b)", "y = AveragePool<kernel_shape = [1]>(a)", "y = Softmax(a)"]
+)
+def test_a_fault_in_the_function_is_reported_at_its_node(nodes):
+    with pytest.raises(goldref.InvalidError) as caught:
+        outputs_of(model_with(f"[culprit] {nodes} " + gradient("d, e", "ab", "y"), "d, e", "ab"), a=1.0, b=1.0)
+    assert caught.value.node == "culprit"
+
+
+def test_gradient_descent_in_a_loop():
+    step = "y = Mul(s, s) " + gradient("d", "s", "y") + " u = Mul(d, b) t = Sub(s, u)"
+    nodes = f'n = Constant<value_int = 3>() last = Loop<body = m (i, c, s) => (c, t) {{ {step} }}>(n, "", a)'
+    assert_same(outputs_of(model_with(nodes, "last", "ab", "float"), a=floats(8, -16), b=0.25), [floats(1, -2)])
+
+
+def test_derivatives_by_empty_tensors():
+    nodes = "p = Conv(a, b) q = MatMul(p, p) y = ReduceMean(q) " + gradient("d, e", "ab", "y")
+    a, b = np.ones((0, 1, 2, 2)), np.ones((1, 1, 1, 1))
+    assert_same(outputs_of(model_with(nodes, "d, e", "ab"), a=a, b=b), [a, 0 * b])
