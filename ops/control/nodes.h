@@ -71,4 +71,15 @@ struct ExpandedNode : GraphNode {
   std::function<std::shared_ptr<const Subgraph>(const std::vector<ValueType>&)> bodyFor;
 };
 
+// Inputs: Q, K, V. A modifier may be null.
+struct FlexAttentionNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+
+  std::shared_ptr<const Subgraph> scoreModifier;
+  std::shared_ptr<const Subgraph> probabilityModifier;
+  std::optional<double> scale;
+  std::optional<DType> softmaxType;
+};
+
 }  // namespace goldref
