@@ -18,7 +18,8 @@ struct RunOptions {
   // The tensors to return, which may be intermediate ones. If empty, the graph's outputs.
   std::vector<std::string> outputs = {};
 
-  // Sees every named value once it is known, inputs and weights included. It must not write to the value.
+  // Sees every named value once it is known, inputs and weights included. It must not write to the value. No name
+  // comes twice: one in a subgraph is such as "loop/body/3/sum", as docs/golden-vectors.md tells.
   std::function<void(const Origin& node, const std::string& name, const Value& value)> observe = nullptr;
 
   // Called before each node is evaluated, and now and then during a long one.

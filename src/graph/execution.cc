@@ -27,10 +27,12 @@ void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<D
     const ValueId id = site.inputs[i].value;
     return take(id, std::ranges::count(step.release, id) == 1 && std::ranges::count(inputs_, inputs_[i]) == 1);
   };
+  std::optional<ObservedSite> observedSite;
+  const ObservedSite* const observed = observer ? &observedSite.emplace(ObservedSite{*observer, site}) : nullptr;
   try {
     for (Diagnostic& finding : step.kernel.op
-                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput)
-                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput)) {
+                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput, observed)
+                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput, observed)) {
       if (finding.origin.op.empty()) finding.origin = site.origin;
       unpredictable.push_back(std::move(finding));
     }
@@ -44,7 +46,10 @@ void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<D
   }
 }
 
-void Execution::release(const Plan::Step& step) {
+void Execution::finish(const Site& site, const Plan::Step& step) {
+  for (const Port& output : site.outputs) {
+    if (observer && output.value != kLeftOut) observer->show(site.origin, output.value, (*this)[output.value]);
+  }
   for (const ValueId id : step.release) {
     if (cells_[id].keepers == 0) set(id, {});
   }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "graph/observer.h"
 #include "graph/plan.h"
 
 namespace goldref {
@@ -24,7 +25,11 @@ class Execution {
   Value collect(ValueId id);
 
   void evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& unpredictable);
-  void release(const Plan::Step& step);
+
+  // Shows the site's outputs to the observer, and frees what nothing else will read.
+  void finish(const Site& site, const Plan::Step& step);
+
+  std::optional<Observer> observer;
 
  private:
   struct Cell {

@@ -101,6 +101,7 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
     if (std::optional<Value>& feed = feeds[i]) values.set(graph_.inputs[i].feed, std::move(*feed));
   }
   for (const ValueId id : wanted) values.keep(id);
+  if (options.observe) values.observer.emplace(graph_, options);
 
   RunResult result;
   for (std::size_t index = 0; index < graph_.sites.size(); ++index) {
@@ -114,11 +115,7 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
       reportProgress();
       values.evaluate(site, step, result.unpredictable);
     }
-    for (const Port& output : site.outputs) {
-      if (!options.observe || output.value == kLeftOut || graph_.values[output.value].name.empty()) continue;
-      callOut([&] { options.observe(site.origin, graph_.values[output.value].name, values[output.value]); });
-    }
-    values.release(step);
+    values.finish(site, step);
   }
   result.outputs.reserve(wanted.size());
   for (const ValueId id : wanted) result.outputs.push_back({graph_.values[id].name, values.collect(id)});

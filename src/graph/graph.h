@@ -37,6 +37,7 @@ struct Site {
 struct GraphValue {
   std::string name;  // empty for those that the loader made up
   std::optional<ValueInfo> declared = std::nullopt;
+  bool isOuter = false;  // it stands for a value of a graph around this one
 };
 
 struct GraphInput {

@@ -10,6 +10,8 @@
 
 namespace goldref {
 
+struct ObservedSite;
+
 // What a node is to produce.
 struct OutputSlot {
   bool isWanted = false;
@@ -66,6 +68,7 @@ class Operands {
   }
 
   std::vector<Diagnostic> unpredictable;
+  const ObservedSite* observed = nullptr;  // null if nothing observes the run
 
  private:
   std::span<const Value* const> inputs_;

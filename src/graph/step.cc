@@ -73,8 +73,9 @@ Kernel kernelForAnyShapes(const Site& site, const std::vector<const TensorInfo*>
 }  // namespace
 
 std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                         const Workers& workers, TakeInput take) const {
+                                         const Workers& workers, TakeInput take, const ObservedSite* observed) const {
   Operands io(inputs, slots, outputs, workers, planned, take);
+  io.observed = observed;
   if (makesNothing) {
     for (int i = 0; i < io.outputCount(); ++i) {
       if (io.hasOutput(i)) io.output(i);

@@ -21,7 +21,8 @@ struct Kernel {
 
   // Returns what was unpredictable.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                   const Workers& workers, TakeInput take) const;
+                                   const Workers& workers, TakeInput take,
+                                   const ObservedSite* observed = nullptr) const;
 
   // The same, where no input may be given away.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,

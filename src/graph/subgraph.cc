@@ -133,12 +133,17 @@ void SubgraphRunner::run(std::vector<Value>& values, bool isLast) {
     }
   }
   for (const GraphOutput& output : graph.outputs) execution.keep(output.value);
+  if (const ObservedSite* const owner = io_.observed) {
+    const Observer& observer =
+        execution.observer.emplace(*owner, subgraph_.name_, graph, isLast ? std::nullopt : std::optional(iteration_++));
+    for (const GraphInput& input : graph.inputs) observer.show({}, input.feed, execution[input.feed]);
+  }
 
   std::vector<Diagnostic> findings;
   for (std::size_t index = 0; index < graph.sites.size(); ++index) {
     const Plan::Step& step = plan_->steps[index];
     if (!step.isFolded) execution.evaluate(graph.sites[index], step, findings);
-    execution.release(step);
+    execution.finish(graph.sites[index], step);
   }
   // A node is named once, however many iterations it is unpredictable in.
   for (Diagnostic& finding : findings) {

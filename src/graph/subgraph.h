@@ -58,7 +58,8 @@ class SubgraphRunner {
   // Replaces the arguments with the results.
   void run(std::vector<Value>& values) { run(values, false); }
 
-  // The same, but it takes the outer values, so that a branch can grow a sequence in place.
+  // The same, but it takes the outer values, so that a branch can grow a sequence in place. Its values are
+  // observed without the number of an iteration.
   void runLast(std::vector<Value>& values) { run(values, true); }
 
  private:
@@ -73,6 +74,7 @@ class SubgraphRunner {
   PlanCache::Key plannedKey_;
   std::shared_ptr<const Plan> plan_;
   std::optional<Execution> execution_;
+  Index iteration_ = 0;  // counted only for an observer
 };
 
 }  // namespace goldref

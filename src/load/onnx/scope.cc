@@ -52,6 +52,7 @@ ValueId Draft::reach(Draft& home, ValueId id) {  // NOLINT(misc-no-recursion): n
   if (const auto known = reached_.find(outside); known != reached_.end()) return known->second;
 
   const ValueId inside = reached_[outside] = graph.addValue(outer_->graph.values[outside].name);
+  graph.values[inside].isOuter = true;
   if (const auto constant = outer_->constants_.find(outside); constant != outer_->constants_.end()) {
     addConstant(inside, constant->second);
   } else {
