@@ -40,7 +40,8 @@ endfunction()
 
 goldref_layer(src/core PUBLIC fmt::fmt PRIVATE Eigen3::Eigen Threads::Threads)
 goldref_layer(src/numeric PUBLIC goldref_core PRIVATE hwy::hwy PkgConfig::MPFR)
-goldref_layer(src/io PUBLIC goldref_numeric nlohmann_json::nlohmann_json PRIVATE goldref_onnx OpenSSL::Crypto)
+goldref_layer(src/io PUBLIC goldref_numeric nlohmann_json::nlohmann_json PRIVATE goldref_onnx OpenSSL::Crypto
+  PkgConfig::MINIZIP)
 goldref_layer(src/graph PUBLIC goldref_numeric)
 goldref_layer(ops PUBLIC goldref_graph PRIVATE ${CMAKE_DL_LIBS})
 goldref_layer(src/load PUBLIC goldref_ops goldref_io PRIVATE goldref_onnx)

@@ -2,6 +2,9 @@
 
 import argparse
 import ctypes
+import hashlib
+import json
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -35,6 +38,11 @@ def one_node(op: str, feeds: Feeds) -> bytes:
     builder = Builder()
     inputs = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, x.shape) for name, x in feeds.items()]
     return bytes(builder.model(inputs, builder.op(op, *feeds)).SerializeToString())
+
+
+def peak_memory(line: list[str]) -> float:
+    """In MiB."""
+    return int(subprocess.run(["time", "-f", "%M", *line], check=True, capture_output=True).stderr) / 2**10
 
 
 def whole_networks(cases: dict[str, Case]) -> None:
@@ -106,14 +114,53 @@ def command(cases: dict[str, Case]) -> None:
             line = [str(BUILD / "goldref"), "run", str(path), "-o", f"{folder}/out", "-i"]
             line += [f"{input_name}={folder}/{input_name}.npy" for input_name in feeds]
             seconds = race({"": partial(subprocess.run, line, check=True)}, rounds=3)[""]
-            measured = subprocess.run(["time", "-f", "%M", *line], check=True, capture_output=True)
-        sizes = path.stat().st_size / 2**20, int(measured.stderr) / 2**10
+            sizes = path.stat().st_size / 2**20, peak_memory(line)
         rows.append([name, f"{seconds * 1e3:.0f}", *(f"{size:.1f}" for size in sizes)])
     table("goldref run, from start to exit", ["Model", "ms", "Model file, MiB", "Peak memory, MiB"], rows)
 
 
+def dumping(cases: dict[str, Case]) -> None:
+    path, feeds = cases["ResNet-50"]
+    rows = []
+    with tempfile.TemporaryDirectory() as temporary:
+        image, out = Path(temporary, "image.npy"), Path(temporary, "out")
+        np.save(image, feeds["image"])
+        plain = [str(BUILD / "goldref"), "run", str(path), "-i", str(image), "-o", str(out)]
+
+        def hash_and_write(tensors: list[bytes], files: list[bytes]) -> None:
+            out.mkdir()
+            for number, (elements, content) in enumerate(zip(tensors, files, strict=True)):
+                hashlib.sha256(elements).digest()
+                (out / str(number)).write_bytes(content)
+
+        def clear() -> None:
+            shutil.rmtree(out, ignore_errors=True)
+
+        def contents(line: list[str]) -> list[bytes]:
+            clear()
+            subprocess.run(line, check=True)
+            dumps = json.loads((out / "manifest.json").read_text())["tensors"]
+            return [(out / entry["file"]).read_bytes() for entry in dumps]
+
+        elements = contents([*plain, "--dump", "all", "--format", "raw"])
+        for name in ("npy", "pb", "raw", "hex"):
+            line = [*plain, "--dump", "all", "--format", name]
+            files = contents(line)
+            contenders = {
+                "plain": partial(subprocess.run, plain, check=True),
+                "dumping": partial(subprocess.run, line, check=True),
+                "floor": partial(hash_and_write, elements, files),
+            }
+            without, dumped, floor = race(contenders, before=clear).values()
+            times = [f"{seconds * 1e3:.0f}" for seconds in (without, dumped, floor)]
+            sizes = sum(map(len, files)) / 2**20, peak_memory(line) - peak_memory(plain)
+            rows.append([name, f"{sizes[0]:.0f}", *times, f"{(dumped - without) / floor:.2f}", f"{sizes[1]:.1f}"])
+    header = ["Format", "MiB", "Run", "With --dump all", "Hashing and writing", "Added over that", "Added memory, MiB"]
+    table(f"Dumping the {len(files)} tensors of ResNet-50: ms", header, rows)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command)}
+    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command, dumping)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     chosen = parser.parse_args().only

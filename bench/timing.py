@@ -5,20 +5,30 @@ import time
 from collections.abc import Callable, Mapping
 
 
-def race(contenders: Mapping[str, Callable[[], object]], *, rounds: int = 5, seconds: float = 0.15) -> dict[str, float]:
+def race(
+    contenders: Mapping[str, Callable[[], object]],
+    *,
+    rounds: int = 5,
+    seconds: float = 0.15,
+    before: Callable[[], object] = lambda: None,
+) -> dict[str, float]:
     """Return each contender's seconds per call: the median of its bursts' medians.
 
     The contenders take turns, so that a change in the machine's speed touches them alike. Each waits for the last
-    one's threads to stop spinning, and warms the caches with a call that is not timed.
+    one's threads to stop spinning, and warms the caches with a call that is not timed. Nor is `before`, which
+    precedes every call.
     """
     bursts: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
             time.sleep(0.1)
+            before()
             call()
             times: list[float] = []
             end = time.perf_counter() + seconds
-            while (start := time.perf_counter()) < end or not times:
+            while time.perf_counter() < end or not times:
+                before()
+                start = time.perf_counter()
                 call()
                 times.append(time.perf_counter() - start)
             bursts[name].append(statistics.median(times))

@@ -21,6 +21,11 @@ def random(request, seed):
 
 
 @pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def tiers():
     """A function that tells how many elements each slower tier has taken since the test began."""
     before = _native.tier_counts()

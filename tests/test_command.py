@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import os
 import pty
 import resource
@@ -12,57 +11,26 @@ import struct
 import subprocess
 from pathlib import Path
 
-import jsonschema
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
-import referencing
 from onnx import numpy_helper
 
+from command_support import assert_fails, checked_json, run_to_manifest, save
 from goldref import _native
-from support import BUILD, ROOT, command, node_model, parse
+from support import BUILD, ROOT, command, node_model
 
 DIGITS = ROOT / "examples/digits"
 MODEL = DIGITS / "model.onnx"
 ADD = "g (float[n, 2] a, float[n, 2] b) => (float[n, 2] y) { y = Sub(a, b) }"
 X = np.array([[1, 2], [3, 4], [5, 6]], np.float32)
 
-
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def checked_json(text, name):
-    schemas = {path.name: json.loads(path.read_text()) for path in (ROOT / "schemas").glob("*.json")}
-    registry = referencing.Registry().with_contents(schemas.items())
-    jsonschema.Draft202012Validator(schemas[f"{name}.schema.json"], registry=registry).validate(json.loads(text))
-    return json.loads(text)
-
-
-def run_to_manifest(*arguments, status=0):
-    result = command("run", *arguments, "-o", "out")
-    assert result.returncode == status, result.stderr
-    return checked_json(Path("out/manifest.json").read_text(), "manifest")
+pytestmark = pytest.mark.usefixtures("empty_folder")
 
 
 def output_of(*arguments):
     return np.load(f"out/{run_to_manifest(*arguments)['outputs'][0]['file']}")
-
-
-def assert_fails(status, rule, words, *arguments, **options):
-    result = command(*arguments, **options)
-    assert (result.returncode, f"[{rule}]" in result.stderr, words in result.stderr) == (status, True, True), (
-        result.stderr
-    )
-    assert not Path("out").exists()
-
-
-def save(graph, **arrays):
-    onnx.save(parse(graph), "model.onnx")
-    for name, array in arrays.items():
-        np.save(name, array)
 
 
 def test_the_manifest_describes_the_run():

@@ -11,12 +11,6 @@
 namespace goldref {
 namespace {
 
-// A complex number is its two parts.
-Source numbersOf(const Tensor& tensor) {
-  if (tensor.dtype() == DType::Complex64) return {DType::Float32, tensor.data()};
-  return {tensor.dtype() == DType::Complex128 ? DType::Float64 : tensor.dtype(), tensor.data()};
-}
-
 bool agree(const Source& actual, const Source& expected, Index i, Tolerance tolerance) {
   if (actual.dtype == DType::String) return actual.at<std::string>(i) == expected.at<std::string>(i);
   if (std::memcmp(actual.addressOf(i), expected.addressOf(i), bytesOf(actual.dtype)) == 0) return true;
@@ -78,6 +72,11 @@ std::string kindOf(const Value& value) {
 }
 
 }  // namespace
+
+Source numbersOf(const Tensor& tensor) {
+  if (tensor.dtype() == DType::Complex64) return {DType::Float32, tensor.data()};
+  return {tensor.dtype() == DType::Complex128 ? DType::Float64 : tensor.dtype(), tensor.data()};
+}
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the values' type
 std::optional<std::string> differenceOf(const Value& actual, const Value& expected, Tolerance tolerance) {

@@ -7,6 +7,7 @@
 
 #include "goldref/goldref.h"
 #include "io/value_files.h"
+#include "verif/store_comparison.h"
 
 namespace goldref::cli {
 
@@ -19,15 +20,20 @@ struct Arguments {
   std::optional<std::uint64_t> seed;
   std::string output;
   FileFormat format = FileFormat::Npy;
+  std::optional<Encoding> encoding;  // if any of its options is given
+  std::vector<std::string> dumps;
+  ComparisonOptions comparison;
   std::vector<std::string> paths;
   bool json = false;
 };
 
 Status validateCommand(const Arguments& arguments);
 Status runCommand(const Arguments& arguments);
+Status compareCommand(const Arguments& arguments);
 Status testCommand(const Arguments& arguments);
 Status opsCommand(const Arguments& arguments);
 
+Shape parseShape(const std::string& text);  // 1x3x224x224
 InputShapes parseShapes(const std::vector<std::string>& texts);
 
 // To standard error.

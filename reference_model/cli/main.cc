@@ -13,14 +13,13 @@ namespace {
 constexpr auto kExitStatuses =
     "Exit status: 0 fine, 1 results differ, 2 bad usage or unreadable file, 3 invalid, 4 unsupported, 5 unpredictable.";
 
-std::uint64_t parseSeed(const std::string& text) {
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw CLI::ValidationError("--random-inputs",
-                               "the seed must be a whole number from 0 to 2^64 - 1, not '" + text + "'");
-  }
-  return seed;
+// CLI11 would wrap a negative number around.
+std::uint64_t parseWholeNumber(const std::string& option, const std::string& text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size())
+    throw CLI::ValidationError(option, "it must be a whole number from 0 to 2^64 - 1, not '" + text + "'");
+  return number;
 }
 
 class CommandLine {
@@ -39,21 +38,21 @@ class CommandLine {
     addModel(run);
     CLI::Option* const inputs =
         run.add_option("-i,--input", arguments_.inputs,
-                       "An .npy or .pb file, bound by NAME or else in graph order; or a test_data_set_N folder")
+                       "A tensor file, bound by NAME or else in graph order; or an .npz file, the folder of an earlier "
+                       "run, or a test_data_set_N folder")
             ->type_name("[NAME=]FILE|DIR");
     run.add_option_function<std::string>(
-           "--random-inputs", [this](const std::string& text) { arguments_.seed = parseSeed(text); },
+           "--random-inputs",
+           [this](const std::string& text) { arguments_.seed = parseWholeNumber("--random-inputs", text); },
            "Make up the inputs that -i does not give. Open dimensions are 1, unless --shape sets them")
         ->type_name("SEED");
     inputs->take_all();
     run.add_option("-o,--output", arguments_.output, "The folder for the outputs and manifest.json")
         ->type_name("DIR")
         ->required();
-    run.add_option_function<std::string>(
-           "--format",
-           [this](const std::string& name) { arguments_.format = name == "pb" ? FileFormat::Pb : FileFormat::Npy; },
-           "The format of the tensor files (default: npy)")
-        ->check(CLI::IsMember({"npy", "pb"}));
+    addOutputOptions(run);
+
+    addCompareOptions(command("compare", "Compare two tensors, or two folders of them, bit for bit", compareCommand));
 
     CLI::App& test =
         command("test", "Run ONNX test cases, and compare the outputs with the expected ones", testCommand);
@@ -101,6 +100,79 @@ class CommandLine {
     command.add_option("--shape", arguments_.shapes, "The shape of an input that the model leaves open")
         ->type_name("NAME=1x3x224x224")
         ->allow_extra_args(false);
+  }
+
+  void addOutputOptions(CLI::App& run) {
+    run.add_option("--dump", arguments_.dumps, "Also write these tensors: inputs, weights or the results of any node")
+        ->type_name("all|GLOB")
+        ->allow_extra_args(false);
+    run.add_option_function<std::string>(
+           "--format",
+           [this](const std::string& name) { arguments_.format = formatOfFile("x." + name).value_or(FileFormat::Npy); },
+           "The format of the tensor files (default: npy)")
+        ->check(CLI::IsMember({"npy", "pb", "raw", "hex"}));
+    addEncoding(run, "Raw and hex files that are written, or read without a manifest");
+  }
+
+  Encoding& encoding() { return arguments_.encoding ? *arguments_.encoding : arguments_.encoding.emplace(); }
+
+  void addEncoding(CLI::App& command, const std::string& group) {
+    const auto setWordBits = [this](int bits) {
+      if (!isWordWidth(bits))
+        throw CLI::ValidationError("--word-bits", fmt::format("it must be a multiple of 8, up to {}", kMaxWordBits));
+      encoding().wordBits = bits;
+    };
+    command.add_option_function<int>("--word-bits", setWordBits, "The bits in a line of hex (default: one element)")
+        ->type_name("N")
+        ->group(group);
+    command.add_flag_callback(
+               "--pack", [this] { encoding().isPacked = true; }, "Types below a byte share bytes")
+        ->group(group);
+    command
+        .add_option_function<std::string>(
+            "--layout", [this](const std::string& name) { encoding().isChannelsLast = name == "nhwc"; },
+            "The order of the axes of tensors of rank 4 (default: nchw, the model's)")
+        ->check(CLI::IsMember({"nchw", "nhwc"}))
+        ->group(group);
+  }
+
+  void addCompareOptions(CLI::App& compare) {
+    ComparisonOptions& options = arguments_.comparison;
+    compare.add_option("PATH", arguments_.paths, "A, then B: each a tensor file, an .npz file, a run or a folder")
+        ->expected(2)
+        ->required();
+    compare
+        .add_option_function<std::string>(
+            "--ulp", [&](const std::string& text) { options.allowance.units = parseWholeNumber("--ulp", text); },
+            "Allow this distance, in ULP for floats and LSB for integers")
+        ->type_name("N");
+    const auto addTolerance = [&](const std::string& name, double Tolerance::* part, const std::string& description) {
+      const auto set = [&tolerance = options.allowance.tolerance, name, part](double value) {
+        if (!(value >= 0)) throw CLI::ValidationError(name, "it must be a number that is not negative");
+        Tolerance changed = tolerance.value_or(Tolerance{0, 0});
+        changed.*part = value;
+        tolerance = changed;
+      };
+      compare.add_option_function<double>(name, set, description)->type_name("X");
+    };
+    addTolerance("--rtol", &Tolerance::relative, "Allow |A - B| up to atol + rtol |B| (default: 0)");
+    addTolerance("--atol", &Tolerance::absolute, "See --rtol (default: 0)");
+    compare.add_flag("--allow-missing", options.allowsMissing, "A tensor that one side lacks is listed, but passes");
+    compare.add_flag("--json", arguments_.json, "Print every tensor's verdict as JSON");
+
+    const std::string group = "Raw and hex files without a manifest (default: as the other side)";
+    const auto setDType = [&](const std::string& name) {
+      options.dtype = dtypeNamed(name).value_or(DType::Undefined);
+      if (options.dtype == DType::Undefined) throw CLI::ValidationError("--dtype", "there is no type '" + name + "'");
+    };
+    compare.add_option_function<std::string>("--dtype", setDType, "The element type, such as int8 or bfloat16")
+        ->group(group);
+    compare
+        .add_option_function<std::string>(
+            "--shape", [&](const std::string& text) { options.shape = parseShape(text); }, "The shape, as in the model")
+        ->type_name("1x3x224x224")
+        ->group(group);
+    addEncoding(compare, group);
   }
 
   CLI::App app_{"A reference interpreter for neural-network graphs, with correctly rounded results.", "goldref"};

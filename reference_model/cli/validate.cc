@@ -6,19 +6,26 @@
 
 namespace goldref::cli {
 
+Shape parseShape(const std::string& text) {
+  Shape shape;
+  const char* const end = text.data() + text.size();
+  for (const char* next = text.data(); next != end;) {
+    const auto [after, error] = std::from_chars(next, end, shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0 || (after != end && (*after != 'x' || after + 1 == end))) {
+      fail(Status::BadInput, "usage.shape", "a shape is written as in NAME=1x3x224x224, not as '{}'", text);
+    }
+    next = after == end ? end : after + 1;
+  }
+  return shape;
+}
+
 InputShapes parseShapes(const std::vector<std::string>& texts) {
   InputShapes shapes;
   for (const std::string& text : texts) {
     const std::size_t equals = text.rfind('=');
-    bool isWellFormed = equals != std::string::npos;
-    Shape& shape = shapes[text.substr(0, equals)] = {};
-    const char* const end = text.data() + text.size();
-    for (const char* next = text.data() + equals + 1; isWellFormed && next != end;) {
-      const auto [after, error] = std::from_chars(next, end, shape.emplace_back());
-      isWellFormed = error == std::errc() && shape.back() >= 0 && (after == end || (*after == 'x' && after + 1 != end));
-      next = after == end ? end : after + 1;
-    }
-    if (!isWellFormed) fail(Status::BadInput, "usage.shape", "--shape takes NAME=1x3x224x224, not '{}'", text);
+    if (equals == std::string::npos)
+      fail(Status::BadInput, "usage.shape", "--shape takes NAME=1x3x224x224, not '{}'", text);
+    shapes[text.substr(0, equals)] = parseShape(text.substr(equals + 1));
   }
   return shapes;
 }

@@ -35,13 +35,27 @@ std::string readFile(const Path& path) {
 }
 
 void writeFile(const Path& path, std::initializer_list<std::string_view> pieces) {
-  std::ofstream file(path, std::ios::binary);
-  for (const std::string_view piece : pieces) file << piece;
+  OutputFile file(path);
+  for (const std::string_view piece : pieces) file.write(piece);
   file.close();
-  if (!file) {
-    fail(Status::BadInput, "file.write", "cannot write '{}': {}", path.string(),
-         std::generic_category().message(errno));
-  }
+}
+
+OutputFile::OutputFile(Path path) : path_(std::move(path)), file_(path_, std::ios::binary) { requireGood(); }
+
+void OutputFile::write(std::string_view bytes) {
+  file_ << bytes;
+  requireGood();
+}
+
+void OutputFile::close() {
+  file_.close();
+  requireGood();
+}
+
+void OutputFile::requireGood() const {
+  if (file_) return;
+  const std::string reason = std::generic_category().message(errno);
+  fail(Status::BadInput, "file.write", "cannot write '{}': {}", path_.string(), reason);
 }
 
 MappedFile mapFile(const Path& path) {

@@ -33,17 +33,18 @@ class Sha256 {
 
 }  // namespace
 
+void forEachPiece(const Tensor& tensor, FunctionRef<void(std::string_view)> visit) {
+  if (tensor.dtype() != DType::String) return visit(bytesIn(tensor));
+  for (const std::string& text : tensor.elements<std::string>()) {
+    const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
+    visit({length.data(), length.size()});
+    visit(text);
+  }
+}
+
 std::string hashOf(const Tensor& tensor) {
   Sha256 hash;
-  if (tensor.dtype() != DType::String) {
-    hash.add(tensor.data(), tensor.byteSize());
-    return hash.finish();
-  }
-  for (const std::string& text : tensor.elements<std::string>()) {
-    const std::uint64_t length = text.size();
-    hash.add(&length, sizeof length);
-    hash.add(text.data(), length);
-  }
+  forEachPiece(tensor, [&](std::string_view piece) { hash.add(piece.data(), piece.size()); });
   return hash.finish();
 }
 

@@ -2,12 +2,18 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "goldref/run.h"
-#include "io/value_files.h"
+#include "io/file_names.h"
+#include "io/json.h"
+#include "io/memory_image.h"
+#include "io/staging.h"
 
 namespace goldref {
+
+inline constexpr int kManifestVersion = 1;
 
 struct RunRecord {
   Path model;
@@ -18,7 +24,27 @@ struct RunRecord {
   RunResult result;
 };
 
-// Nothing in `folder` changes until every file is complete. The manifest arrives last.
-void writeResults(const Path& folder, FileFormat format, const RunRecord& record);
+// No earlier result in the folder changes before `publish`.
+class ResultWriter {
+ public:
+  ResultWriter(const Path& folder, FileFormat format, const Encoding& encoding)
+      : staging_(folder), format_(format), encoding_(encoding) {}
+
+  // Writes the value now, and keeps only its entry for the manifest's `tensors`.
+  void dump(const std::string& name, const Value& value);
+
+  // Writes the values that no dump of their name has written, and then the manifest.
+  void publish(const RunRecord& record);
+
+ private:
+  Json describe(const std::string& name, const Value& value, bool save);
+
+  Staging staging_;
+  FileFormat format_;
+  Encoding encoding_;
+  FileStems stems_;
+  std::vector<Json> saved_;  // the dumps come first
+  std::unordered_map<std::string, std::size_t> positions_;
+};
 
 }  // namespace goldref

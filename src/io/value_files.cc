@@ -92,14 +92,12 @@ NamedValue parseValue(const Path& path, std::string bytes, const ValueInfo& expe
 
 NamedValue readValueFile(const Path& path, const ValueInfo& expected) {
   std::string bytes = readFile(path);
-  try {
-    return parseValue(path, std::move(bytes), expected);
-  } catch (const Error& error) {
-    fail(Status::BadInput, "file.format", "cannot read '{}': {}", path.string(), error.diagnostics().front().message);
-  }
+  return reading(path, [&] { return parseValue(path, std::move(bytes), expected); });
 }
 
-void writeTensorFile(const Path& path, FileFormat format, const std::string& name, const Tensor& tensor) {
+void writeTensorFile(const Path& path, FileFormat format, const Encoding& encoding, const std::string& name,
+                     const Tensor& tensor) {
+  if (isMemoryImage(format)) return writeImage(path, format, tensor, encoding);
   if (format == FileFormat::Npy) return writeNpy(path, tensor);
   const onnx::TensorProto proto = encodeTensor(name, tensor);
   if (proto.ByteSizeLong() > std::numeric_limits<int>::max()) {

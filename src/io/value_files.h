@@ -5,17 +5,16 @@
 #include <vector>
 
 #include "goldref/value.h"
-#include "io/files.h"
+#include "io/memory_image.h"
 
 namespace goldref {
 
-enum class FileFormat : std::uint8_t { Npy, Pb };
-
-// The format is told from the content. `expected` says which message a .pb file holds, and what void elements are.
-// The name is the one in the file, if any.
+// For .npy and .pb, which are told from the content. `expected` says which message a .pb file holds, and what void
+// elements are. The name is the one in the file, if any.
 NamedValue readValueFile(const Path& path, const ValueInfo& expected);
 
-void writeTensorFile(const Path& path, FileFormat format, const std::string& name, const Tensor& tensor);
+void writeTensorFile(const Path& path, FileFormat format, const Encoding& encoding, const std::string& name,
+                     const Tensor& tensor);
 
 // Those that need a value, then those that have a default: the order in which unnamed files are bound.
 std::vector<ValueInfo> inBindingOrder(std::span<const ValueInfo> infos);
