@@ -26,4 +26,18 @@ inline void forEachBroadcastRun(const BroadcastNode& node, Operands& io, double 
 void forEachPart(const Workers& workers, const Tensor& x, Tensor& y, double cyclesPerElement,
                  FunctionRef<void(const Source& x, const Sink& y)> loop);
 
+// For functions whose double is exact, or else rounds into the output's type as the exact value does. `map` replaces a
+// chunk of the input by its results.
+void mapDoubles(Operands& io, FunctionRef<void(std::span<double> values)> map);
+
+// The same for two inputs. The results replace the first.
+void zipDoubles(Sources in, const Sink& out, FunctionRef<void(std::span<double> a, const double* b)> zip);
+
+template <class Integer, class Function>
+void zipIntegers(Sources in, const Sink& out, const Function& function) {
+  for (Index i = 0; i < out.count; ++i) {
+    out.at<Integer>(i) = static_cast<Integer>(function(in[0].at<Integer>(i), in[1].at<Integer>(i)));
+  }
+}
+
 }  // namespace goldref

@@ -7,6 +7,7 @@
 #include "numeric/convert.h"
 #include "numeric/rounding.h"
 #include "ops/op.h"
+#include "ops/reduce/norms.h"
 #include "ops/window/nodes.h"
 
 namespace goldref {
@@ -25,6 +26,11 @@ class Planes {
   // One tap of every window of a plane.
   [[nodiscard]] Source tapOf(Index plane, Index tap) const {
     return positions.in(Source::of(patches.padded, plane * patches.channelStride + taps[tap]));
+  }
+
+  // Every tap of one window.
+  [[nodiscard]] Source windowOf(Index plane, Index position) const {
+    return taps.in(Source::of(patches.padded, plane * patches.channelStride + positions[position]));
   }
 
   // Makes an output, where compute(plane, out) fills one plane of it.
@@ -97,27 +103,6 @@ void maxPool(const MaxPoolNode& node, Operands& io) {
   });
 }
 
-// How many taps of each window count. Those past the padding, in ceil mode, never do.
-std::vector<double> divisorsOf(const std::vector<WindowAxis>& axes, bool countsPadding) {
-  std::vector<double> divisors{1};
-  for (const WindowAxis& axis : axes) {
-    const Index begin = countsPadding ? -axis.padBegin : 0;
-    const Index end = axis.input + (countsPadding ? axis.padEnd : 0);
-    std::vector<double> longer;
-    for (const double outer : divisors) {
-      for (Index position = 0; position < axis.output; ++position) {
-        const auto tapsBefore = [&](Index bound) {
-          return std::min(axis.kernel,
-                          ceilDivide(std::max<Index>(0, bound - axis.sourceOf(position, 0)), axis.dilation));
-        };
-        longer.push_back(outer * static_cast<double>(tapsBefore(end) - tapsBefore(begin)));
-      }
-    }
-    divisors = std::move(longer);
-  }
-  return divisors;
-}
-
 // The sum is exact at a high enough precision, and the one division comes last.
 void averagePool(const AveragePoolNode& node, Operands& io) {
   Planes planes(node, io, -0.0);  // which changes no sum
@@ -132,6 +117,30 @@ void averagePool(const AveragePoolNode& node, Operands& io) {
     });
   });
 }
+
+// Padding is zero, which adds nothing to a norm. The sum of powers is exact at a high enough precision, and the one
+// root comes last.
+void lpPool(const LpPoolNode& node, Operands& io) {
+  Planes planes(node, io, 0);
+  planes.make(0, io.input(0).dtype(), [&](Index plane, const Sink& y) {
+    if (!isExactOrder(node.p)) {
+      for (Index i = 0; i < y.count; ++i)
+        steppedNorm(planes.windowOf(plane, i), planes.taps.size(), node.p, y.part({i, 1}));
+      return;
+    }
+    roundOnce(y, [&]<class R>() {
+      return [&](Range range) {
+        const auto power = [&](Index tap) { return pow(abs(R::load(planes.tapOf(plane, tap), range)), R(node.p)); };
+        return nthRoot(sumAcross<R>(planes.taps.size(), power), static_cast<int>(node.p));
+      };
+    });
+  });
+}
+
+template <int Rank, DType T>
+struct OpLpPool final : LpPoolNode {
+  void eval(Operands& io) const override { lpPool(*this, io); }
+};
 
 template <int Rank, DType T>
 struct OpMaxPool final : MaxPoolNode {
@@ -152,6 +161,7 @@ void PoolNode::checkTensorAttributes(Validation& v) const {
   v.setOutput(1, DType::Int64, shape);
 }
 
+GOLDREF_INSTANTIATE(LpPoolNode, OpLpPool, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(MaxPoolNode, OpMaxPool, Exact, AnyRank, kFloatTypes | DTypeSet{DType::Int8, DType::UInt8})
 GOLDREF_INSTANTIATE(AveragePoolNode, OpAveragePool, RoundedOnce, AnyRank, kFloatTypes)
 

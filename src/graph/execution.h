@@ -24,7 +24,7 @@ class Execution {
   void keep(ValueId id) { ++cells_[id].keepers; }
   Value collect(ValueId id);
 
-  void evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& unpredictable);
+  void evaluate(const Site& site, const Plan::Step& step, std::vector<Diagnostic>& findings);
 
   // Shows the site's outputs to the observer, and frees what nothing else will read.
   void finish(const Site& site, const Plan::Step& step);

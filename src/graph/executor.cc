@@ -103,7 +103,7 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
   for (const ValueId id : wanted) values.keep(id);
   if (options.observe) values.observer.emplace(graph_, options);
 
-  RunResult result;
+  std::vector<Diagnostic> findings;
   for (std::size_t index = 0; index < graph_.sites.size(); ++index) {
     const Site& site = graph_.sites[index];
     const Plan::Step& step = plan->steps[index];
@@ -113,10 +113,13 @@ RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<c
       };
       const Heartbeat heartbeat(reportProgress);
       reportProgress();
-      values.evaluate(site, step, result.unpredictable);
+      values.evaluate(site, step, findings);
     }
     values.finish(site, step);
   }
+  RunResult result;
+  for (Diagnostic& finding : findings)
+    (finding.tolerated ? result.overflows : result.unpredictable).push_back(std::move(finding));
   result.outputs.reserve(wanted.size());
   for (const ValueId id : wanted) result.outputs.push_back({graph_.values[id].name, values.collect(id)});
   return result;

@@ -66,7 +66,7 @@ void ResultWriter::publish(const RunRecord& record) {
   }
   Json manifest{{"format_version", kManifestVersion},
                 {"model", model},
-                {"numerics", kDefaultNumerics},
+                {"numerics", "exact"},
                 {"format", nameOf(format_)},
                 {"inputs", Json::array()},
                 {"outputs", Json::array()},

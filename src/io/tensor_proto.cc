@@ -1,13 +1,18 @@
 #include "io/tensor_proto.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/wire_format_lite.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <limits>
 
 #include "core/dtypes.h"
 #include "core/fail.h"
 #include "core/strided.h"
+#include "io/hash.h"
 #include "io/raw.h"
 
 namespace goldref {
@@ -70,8 +75,7 @@ class Decoder {
     taken.Swap(&field);
     const auto words = std::make_shared<std::vector<Word>>(taken.begin(), taken.end());
     if (dtype_ == String) return Tensor::view(dtype_, shape_, words->data(), words);
-    return unpack(dtype_, shape_, bits,
-                  {reinterpret_cast<const char*>(words->data()), needed * sizeof(Word)}, words);
+    return unpack(dtype_, shape_, bits, {reinterpret_cast<const char*>(words->data()), needed * sizeof(Word)}, words);
   }
 
   [[nodiscard]] Index rawSize() const { return packedSize(elementCount(shape_), bitWidth(dtype_)); }
@@ -110,6 +114,14 @@ class Decoder {
   DType dtype_;
   Shape shape_;
 };
+
+onnx::TensorProto withoutElements(const std::string& name, const Tensor& tensor) {
+  onnx::TensorProto proto;
+  proto.set_name(name);
+  proto.set_data_type(codeOf(tensor.dtype()));
+  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  return proto;
+}
 
 }  // namespace
 
@@ -180,16 +192,33 @@ Tensor decodeTensor(onnx::SparseTensorProto& proto, ExternalData& external) {
 }
 
 onnx::TensorProto encodeTensor(const std::string& name, const Tensor& tensor) {
-  onnx::TensorProto proto;
-  proto.set_name(name);
-  proto.set_data_type(codeOf(tensor.dtype()));
-  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  onnx::TensorProto proto = withoutElements(name, tensor);
   if (tensor.dtype() == String) {
     for (const std::string& text : tensor.elements<std::string>()) proto.add_string_data(text);
   } else {
     proto.set_raw_data(pack(tensor));
   }
   return proto;
+}
+
+void writeTensorProto(const Path& path, const std::string& name, const Tensor& tensor) {
+  // Elements that are stored as they lie in memory follow the other fields without being copied.
+  const bool isPlain = tensor.dtype() != String && bitWidth(tensor.dtype()) >= 8;
+  const onnx::TensorProto proto = isPlain ? withoutElements(name, tensor) : encodeTensor(name, tensor);
+  const std::string_view elements = isPlain ? bytesIn(tensor) : "";
+  std::string fieldStart;
+  if (isPlain) {
+    using google::protobuf::internal::WireFormatLite;
+    google::protobuf::io::StringOutputStream text(&fieldStart);
+    google::protobuf::io::CodedOutputStream stream(&text);
+    WireFormatLite::WriteTag(onnx::TensorProto::kRawDataFieldNumber, WireFormatLite::WIRETYPE_LENGTH_DELIMITED,
+                             &stream);
+    stream.WriteVarint64(elements.size());
+  }
+  if (proto.ByteSizeLong() + fieldStart.size() + elements.size() > std::numeric_limits<int>::max()) {
+    fail(Status::Unsupported, "limit.size", "'{}' is above the 2 GB that a .pb file holds: use --format npy", name);
+  }
+  writeFile(path, {proto.SerializeAsString(), fieldStart, elements});
 }
 
 }  // namespace goldref

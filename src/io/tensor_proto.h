@@ -33,5 +33,6 @@ Tensor decodeTensor(onnx::TensorProto& proto, ExternalData& external);
 Tensor decodeTensor(onnx::SparseTensorProto& proto, ExternalData& external);
 
 onnx::TensorProto encodeTensor(const std::string& name, const Tensor& tensor);
+void writeTensorProto(const Path& path, const std::string& name, const Tensor& tensor);
 
 }  // namespace goldref

@@ -5,7 +5,6 @@
 #include <onnx/onnx-data.pb.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "core/fail.h"
 #include "core/names.h"
@@ -98,12 +97,7 @@ NamedValue readValueFile(const Path& path, const ValueInfo& expected) {
 void writeTensorFile(const Path& path, FileFormat format, const Encoding& encoding, const std::string& name,
                      const Tensor& tensor) {
   if (isMemoryImage(format)) return writeImage(path, format, tensor, encoding);
-  if (format == FileFormat::Npy) return writeNpy(path, tensor);
-  const onnx::TensorProto proto = encodeTensor(name, tensor);
-  if (proto.ByteSizeLong() > std::numeric_limits<int>::max()) {
-    fail(Status::Unsupported, "limit.size", "'{}' is above the 2 GB that a .pb file holds: use --format npy", name);
-  }
-  writeFile(path, {proto.SerializeAsString()});
+  format == FileFormat::Npy ? writeNpy(path, tensor) : writeTensorProto(path, name, tensor);
 }
 
 std::vector<ValueInfo> inBindingOrder(std::span<const ValueInfo> infos) {

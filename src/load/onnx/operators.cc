@@ -24,7 +24,7 @@ constexpr std::array kExperimentalOperators{"ATen",
 const Schema& schemaOf(const Origin& origin) {
   const auto& [name, op, domain, opset, path] = origin;
   const std::optional<int> newest = newestOpset(domain);
-  if (!newest)
+  if (!newest || isUnknownVendorOperator(domain, op))
     fail(Status::Unsupported, "support.custom",
          "operator {} is of the custom domain '{}'; a plugin can provide it (--plugin)", op, domain);
   if (opset > *newest)

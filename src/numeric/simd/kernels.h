@@ -16,6 +16,8 @@ struct ElementKernels {
   void (*widen)(const Source& source, Index count, double* out);
   void (*narrow)(const double* values, const Sink& out);
   void (*combine)(Arithmetic operation, const Source& a, const Source& b, const Sink& out);  // float32 or float64
+  void (*roundToWhole)(Whole direction, std::span<double> values);
+  void (*scaleNegatives)(std::span<double> values, const double* factors);
 };
 const ElementKernels& elementKernels();
 
@@ -29,6 +31,7 @@ struct BallKernels {
   Binary add, subtract, multiply, divide;
   Unary negate, abs, sqrt, sum;
   void (*ifNegative)(const B& test, const B& then, const B& otherwise, B& out);
+  void (*clamp)(const B& x, double low, double high, B& out);
   // (x - centre) factor + offset. Returns false, having done nothing useful, unless all is finite.
   bool (*affine)(const B& x, const B& centre, const B& factor, const B& offset, B& out);
   // Writes the elements that are certain, lists the others, and returns their number.
@@ -39,7 +42,7 @@ const BallKernels<Limbs>& ballKernels();
 
 template <int Limbs>
 struct FunctionKernels {
-  typename BallKernels<Limbs>::Unary exp, expm1, log, log1p, erf, erfc;
+  typename BallKernels<Limbs>::Unary exp, expm1, log, log1p, erf, erfc, sin, cos, atan;
 };
 template <int Limbs>
 const FunctionKernels<Limbs>& functionKernels();
@@ -85,6 +88,10 @@ struct Block {
 
 // Rows of A that the next tile will need, to be fetched while this one is multiplied.
 struct Upcoming {
+  void fetch(Range rows, Index k) const {
+    for (Index i = rows.begin; i < rows.end(); ++i) __builtin_prefetch(first + i * rowBytes + k * elementBytes, 0, 2);
+  }
+
   const std::byte* first;
   Index rowBytes;
   Index elementBytes;
