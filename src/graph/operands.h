@@ -11,6 +11,8 @@
 
 namespace goldref {
 
+struct ObservedSite;
+
 // What a node is to produce.
 struct OutputSlot {
   bool isWanted = false;
@@ -81,6 +83,7 @@ class Operands {
   }
 
   std::vector<Diagnostic> findings;
+  const ObservedSite* observed = nullptr;  // null if nothing observes the run
 
  private:
   std::span<const Value* const> inputs_;

@@ -99,8 +99,9 @@ Datapath datapathOf(const Site& site, const std::vector<const TensorInfo*>& inpu
 }  // namespace
 
 std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                         const Workers& workers, TakeInput take) const {
+                                         const Workers& workers, TakeInput take, const ObservedSite* observed) const {
   Operands io(inputs, slots, outputs, workers, planned, datapath, take);
+  io.observed = observed;
   if (makesNothing) {
     for (int i = 0; i < io.outputCount(); ++i) {
       if (io.hasOutput(i)) io.output(i);

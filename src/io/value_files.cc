@@ -5,7 +5,6 @@
 #include <onnx/onnx-data.pb.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "core/fail.h"
 #include "core/names.h"
@@ -92,20 +91,13 @@ NamedValue parseValue(const Path& path, std::string bytes, const ValueInfo& expe
 
 NamedValue readValueFile(const Path& path, const ValueInfo& expected) {
   std::string bytes = readFile(path);
-  try {
-    return parseValue(path, std::move(bytes), expected);
-  } catch (const Error& error) {
-    fail(Status::BadInput, "file.format", "cannot read '{}': {}", path.string(), error.diagnostics().front().message);
-  }
+  return reading(path, [&] { return parseValue(path, std::move(bytes), expected); });
 }
 
-void writeTensorFile(const Path& path, FileFormat format, const std::string& name, const Tensor& tensor) {
-  if (format == FileFormat::Npy) return writeNpy(path, tensor);
-  const onnx::TensorProto proto = encodeTensor(name, tensor);
-  if (proto.ByteSizeLong() > std::numeric_limits<int>::max()) {
-    fail(Status::Unsupported, "limit.size", "'{}' is above the 2 GB that a .pb file holds: use --format npy", name);
-  }
-  writeFile(path, {proto.SerializeAsString()});
+void writeTensorFile(const Path& path, FileFormat format, const Encoding& encoding, const std::string& name,
+                     const Tensor& tensor) {
+  if (isMemoryImage(format)) return writeImage(path, format, tensor, encoding);
+  format == FileFormat::Npy ? writeNpy(path, tensor) : writeTensorProto(path, name, tensor);
 }
 
 std::vector<ValueInfo> inBindingOrder(std::span<const ValueInfo> infos) {
