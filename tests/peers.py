@@ -26,11 +26,14 @@ def run_onnxruntime(model, feeds):
     ):
         raise NotImplementedError("the result would not be a NumPy array of that type")
     outputs = zip(session.run(None, feeds), types, strict=True)
+    if model.graph.node[0].op_type == "CastMap":
+        return [y.ravel() for y, _ in outputs]  # it gives [1, C] for the text's "1-D tensor"
     return [y.view(dtype_of(name)) if name.startswith("tensor(float8") else y for y, name in outputs]
 
 
 def run_reference(model, feeds):
-    return ReferenceEvaluator(model).run(None, feeds)
+    outputs = ReferenceEvaluator(model).run(None, feeds)
+    return outputs[0] if model.graph.node[0].op_type == "Optional" else outputs  # it wraps an optional in a list
 
 
 def infer_shapes(model, _feeds):

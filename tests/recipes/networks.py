@@ -142,12 +142,13 @@ def recurrent(d):
         [d.pick("Relu", "Tanh", "Sigmoid", "Softsign") for _ in range(ways * functions)],
         ["HardSigmoid"] * ways * functions,
     )
+    gives_sequence = d.chance(0.8)
     is_parametric = activations is not None and "HardSigmoid" in activations
     return d.node(
         Data([batch, steps, features] if layout else [steps, batch, features], -1, 1),
         Data([ways, gates * hidden, features], -1, 1),
         Data([ways, gates * hidden, hidden], -1, 1),
-        outputs=[d.chance(0.8), *[True] * (len(d.schema.outputs) - 1)],
+        outputs=[gives_sequence, *[True] * (len(d.schema.outputs) - 1)],
         B=d.maybe(Data([ways, 2 * gates * hidden], -1, 1)),
         sequence_lens=d.maybe(d.integers(batch, 1, steps)),
         initial_h=d.maybe(state),
@@ -162,7 +163,7 @@ def recurrent(d):
         clip=d.pick(None, None, 0.5),
         input_forget=d.pick(None, 0, 0, 1),
         linear_before_reset=d.flag(),
-        output_sequence=1,
+        output_sequence=int(gives_sequence),
     )
 
 

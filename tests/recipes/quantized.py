@@ -4,6 +4,9 @@ from recipes.draw import Data, is_float, recipe
 from recipes.networks import product_shapes
 from recipes.windows import convolution
 
+# With a prime numerator, few results lie on a tie, which peers break by their rounding errors.
+OUTPUT_SCALE = 251 / 32
+
 
 def codes(shape):
     return Data(shape, -20, 20)
@@ -81,7 +84,7 @@ def qlinear_matmul(d):
         *quantized_operand(d, "T1", a),
         *quantized_operand(d, "T2", b, b[1:] if len(b) == 2 and d.chance() else []),
     )
-    return d.node(*operands, Data([], 4, 9), zero_points(d.dtype("T3")))
+    return d.node(*operands, OUTPUT_SCALE, zero_points(d.dtype("T3")))
 
 
 @recipe("ConvInteger")
@@ -94,4 +97,4 @@ def conv_integer(d):
 def qlinear_conv(d):
     x, w, attributes = convolution(d)
     operands = (*quantized_operand(d, "T1", x), *quantized_operand(d, "T2", w, d.pick([], w[:1])))
-    return d.node(*operands, Data([], 4, 9), zero_points(d.dtype("T3")), d.maybe(codes(w[:1])), **attributes)
+    return d.node(*operands, OUTPUT_SCALE, zero_points(d.dtype("T3")), d.maybe(codes(w[:1])), **attributes)

@@ -126,6 +126,8 @@ def max_unpool(d):
 def col2im(d):
     sizes, attributes = window(d, d.integer(2, 3))
     block = attributes["kernel_shape"]
+    if d.dtype("T").kind == "O":  # strings have no sum
+        attributes |= {"strides": block, "dilations": None}
     x = Data([d.size(2), d.integer(1, 2) * math.prod(block), math.prod(positions(sizes, attributes))])
     return d.node(x, sizes, block, **attributes)
 
