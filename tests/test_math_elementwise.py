@@ -5,12 +5,13 @@ import math
 import operator
 
 import gmpy2
-import math_oracle as formulas
 import ml_dtypes
 import numpy as np
-import oracle
 import pytest
 from onnx import TensorProto, helper
+
+import math_oracle as formulas
+import oracle
 from samples import draw, edge_values
 from support import FLOATS, assert_refused, assert_same_bits, check_bits, each_float, run, run_unpredictable
 
@@ -150,6 +151,13 @@ def test_mean(dtype, random):
         for count in (1, 2, 3):
             terms = [draw(random, kind, dtype, shape) for shape in [(3, 11), (11,), (3, 1)][:count]]
             check_bits(oracle.elementwise(lambda *row: oracle.mean(row), *terms), "Mean", *terms)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_ties_of_a_float64_mean_stay_out_of_mpfr(count, tiers, random):
+    terms = random.standard_normal((count, 300))
+    check_bits(oracle.elementwise(lambda *row: oracle.mean(row), *terms), "Mean", *terms)
+    assert tiers()["mpfr"] == 0
 
 
 @each_float
