@@ -18,7 +18,7 @@ using Corners = std::array<double, 4>;
 // Nothing if one of them is not finite.
 std::optional<Corners> cornersAt(const Source& source, double scale) {
   constexpr double kFarthest = 0x1p40;  // so that counts of pixels and samples are exact in every type
-  Corners corners;
+  Corners corners{};
   widen(source, std::ssize(corners), corners.data());
   if (!std::ranges::all_of(corners, [](double corner) { return std::isfinite(corner); })) return std::nullopt;
   for (const double corner : corners) {
@@ -238,6 +238,9 @@ void checkImages(Validation& v, int input, Index stride) {
 
 void RoiAlignNode::checkTensorAttributes(Validation& v) const {
   require(samples >= 0, "attribute.value", "sampling_ratio is {}, but must not be negative", samples);
+  constexpr Index kMostSamples = 65536;
+  if (samples > kMostSamples)
+    fail(Status::Unsupported, "limit.size", "sampling_ratio {} is above {}", samples, kMostSamples);
   Dims shape = checkedPooledShape(*this, v, 4);
   const Dim indices = checkedListLength(v.input(2), "batch_indices");
   require(indices.mayBe(shape[0]), "roi.shape", "there are {} regions, but {} batch indices", shape[0].text(),
