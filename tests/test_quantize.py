@@ -57,7 +57,7 @@ def quantize(x, scale, zero_point, dtype, precision):
         if precision not in FLOATS:
             quotient = oracle.over(value, divisor)
         info = ml_dtypes.iinfo(dtype)
-        return min(max(int(round(min(max(quotient, -(2**20)), 2**20))) + offset, info.min), info.max)
+        return min(max(round(min(max(quotient, -(2**20)), 2**20)) + offset, info.min), info.max)
 
     inputs = map(oracle.floats, (x, scale, -0.0 if zero_point is None else zero_point))
     return np.vectorize(lambda *values: one(*map(float, values)), otypes=[float])(*inputs).astype(dtype)
@@ -182,6 +182,11 @@ def test_dynamic_quantize_without_a_range(value, scale):
     results = run_unpredictable("quantize.nan", "DynamicQuantizeLinear", np.float32([0, value]), outputs=3)
     for actual, expected in zip(results, [np.uint8([0, 0]), np.array(scale, F32), np.array(0, np.uint8)], strict=True):
         assert_same_bits(actual, expected)
+
+
+def test_dynamic_quantize_whose_scale_underflows():
+    y, scale, zero_point = run_unpredictable("quantize.nan", "DynamicQuantizeLinear", np.float32([1e-45]), outputs=3)
+    assert (y, scale, zero_point) == (255, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 // Elementwise operators and data movement between 8-bit codes. The real result is divided by the output's scale last.
 // It is exact at a high enough precision, or else the irrational sigmoid of a number other than 0, so the last tier
 // ends.
+#include <cmath>
 #include <numeric>
 
 #include "numeric/convert.h"
 #include "numeric/simd/integer_kernels.h"
-#include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/rounded.h"
 #include "ops/movement/nodes.h"
 #include "ops/quantize/parameters.h"
+#include "ops/sequence/parts.h"
 
 namespace goldref {
 namespace {
@@ -78,16 +80,31 @@ void moveCodes(const QLinearNode& node, Operands& io, FunctionRef<Tensor(std::sp
   mapCodes(node, io, std::identity(), arrange);
 }
 
+// With such factors, a sum or a product of codes fits a float32. Its many ties then need no second look. A quotient of
+// scales that is no power of two is at least 2^-48 of its size away from one, so its double is none either.
+bool isSmallPowerOfTwo(double factor) {
+  int exponent = 0;
+  return std::abs(std::frexp(factor, &exponent)) == 0.5 && std::abs(exponent) < 8;
+}
+
+simd::CodePair estimatorOf(const Quantization& a, const Quantization& b, const Quantization& y, bool multiplies) {
+  const double ofA = a.scale / y.scale;
+  const double ofB = b.scale / y.scale;
+  const double ofProduct = a.scale * b.scale / y.scale;
+  return {.aZeroPoint = static_cast<float>(a.zeroPoint),
+          .bZeroPoint = static_cast<float>(b.zeroPoint),
+          .aFactor = multiplies ? 0 : simd::estimateOf(ofA),
+          .bFactor = multiplies ? 0 : simd::estimateOf(ofB),
+          .productFactor = multiplies ? simd::estimateOf(ofProduct) : 0,
+          .zeroPoint = static_cast<float>(y.zeroPoint),
+          .isExact = multiplies ? isSmallPowerOfTwo(ofProduct) : isSmallPowerOfTwo(ofA) && isSmallPowerOfTwo(ofB)};
+}
+
 void combineCodes(const QLinearNode& node, Operands& io, bool multiplies) {
   const Quantization a = quantizationOf(io, node.operands[0]);
   const Quantization b = quantizationOf(io, node.operands[1]);
   const Quantization y = quantizationOf(io, node.y);
-  const simd::CodePair how{.aZeroPoint = static_cast<float>(a.zeroPoint),
-                           .bZeroPoint = static_cast<float>(b.zeroPoint),
-                           .aFactor = multiplies ? 0 : simd::estimateOf(a.scale / y.scale),
-                           .bFactor = multiplies ? 0 : simd::estimateOf(b.scale / y.scale),
-                           .productFactor = multiplies ? simd::estimateOf(a.scale * b.scale / y.scale) : 0,
-                           .zeroPoint = static_cast<float>(y.zeroPoint)};
+  const simd::CodePair how = estimatorOf(a, b, y, multiplies);
   const simd::CodeKernels& kernels = simd::codeKernels();
   const Sink whole = Sink::of(io.output(0));
   QuantizedOutput output(whole);
@@ -113,10 +130,7 @@ void combineCodes(const QLinearNode& node, Operands& io, bool multiplies) {
 }
 
 void sigmoid(const QLinearNode& node, Operands& io) {
-  mapCodes(node, io, []<class R>(const R& x) {
-    const R small = exp(-abs(x));
-    return ifNegative(x, small, 1) / (small + 1);
-  });
+  mapCodes(node, io, []<class R>(const R& x) { return Sigmoid<R>()(x); });
 }
 
 void leakyRelu(const QLinearLeakyReluNode& node, Operands& io) {
@@ -138,14 +152,8 @@ void where(const QLinearWhereNode& node, Operands& io) {
 
 void concat(const QLinearConcatNode& node, Operands& io) {
   moveCodes(node, io, [&](std::span<const Tensor> parts) {
-    Tensor y(parts[0].dtype(), io.outputShape(0));
-    const int along = wrapAxis(node.axis, y.rank());
-    Layout place{rowMajorStrides(y.shape())};
-    for (const Tensor& x : parts) {
-      copyStrided(io.workers(), x.shape(), x, {rowMajorStrides(x.shape())}, y, place);
-      place.offset += x.shape()[along] * place.strides[along];
-    }
-    return y;
+    return concatenated(io.workers(), std::vector<Value>(parts.begin(), parts.end()),
+                        wrapAxis(node.axis, parts[0].rank()));
   });
 }
 
