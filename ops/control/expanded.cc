@@ -16,7 +16,7 @@ struct OpExpanded final : ExpandedNode {
       types.push_back(io.inputType(port));
       values.push_back(io.value(port));
     }
-    SubgraphRunner(*bodyFor(types), io, types).run(values);
+    SubgraphRunner(*bodyFor(types), io, types).runLast(values);
     for (int i = 0, given = 0; i < io.outputCount(); ++i) {
       if (!io.hasOutput(i)) continue;
       const Tensor& result = values[given++].tensor();

@@ -63,10 +63,11 @@ struct OpFlexAttention final : FlexAttentionNode {
     const Index rows = k.length(1) == 0 ? 0 : q.length(1) / k.length(1) * q.length(2);
     const auto grouped = [&](const Array& x) { return x.reshaped({k.length(0), k.length(1), rows, x.length(3)}); };
     const double factor = scale.value_or(1 / std::sqrt(static_cast<double>(q.length(3))));
-    const Array scores = (factor * matmul(grouped(q), k.transposed({0, 1, 3, 2}))).as(precision).reshaped(scoreShape);
+    const Array scores =
+        (factor * matmul(grouped(q), k.transposed({0, 1, 3, 2}), io.datapath())).as(precision).reshaped(scoreShape);
     const Array probabilities =
         modified(probabilityModifier.get(), io, softmax(modified(scoreModifier.get(), io, scores)));
-    const Array y = matmul(grouped(probabilities.as(working)), v).as(dtype);
+    const Array y = matmul(grouped(probabilities.as(working)), v, io.datapath()).as(dtype);
     io.setOutput(0, y.tensor().reshaped({*sizes[0], *sizes[1], *sizes[2], *sizes[4]}));
   }
 };

@@ -73,6 +73,8 @@ struct ExpandedNode : GraphNode {
 
 // Inputs: Q, K, V. A modifier may be null.
 struct FlexAttentionNode : GraphNode {
+  static constexpr Stages kStages{.floatSums = true};
+
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 

@@ -23,10 +23,11 @@ void forEachChunk(Operands& io, double cyclesPerElement, FunctionRef<void(Range,
 
 // The fraction has the output's precision, so that [0, 1) never rounds up to 1. The last tier is exact.
 void drawUniform(const RandomUniformNode& node, Operands& io) {
+  const RandomStream stream = node.stream.inPass(io.occasion.pass);
   const int bits = formatOf(io.output(0).dtype()).mantissaBits + 1;
   forEachChunk(io, 10, [&](Range chunk, const Sink& y) {
     Doubles fractions;
-    for (Index i = 0; i < chunk.count; ++i) fractions[i] = node.stream.fraction(chunk.begin + i, bits);
+    for (Index i = 0; i < chunk.count; ++i) fractions[i] = stream.fraction(chunk.begin + i, bits);
     roundEach(
         y, [&]<class R>(const R& u) { return (R(node.high) - node.low) * u + node.low; },
         Source{DType::Float64, fractions.data()});
@@ -53,11 +54,12 @@ PointInDisc drawPointInDisc(std::uint64_t word) {
 // Marsaglia's polar method. The logarithm of a rational below 1 is transcendental, and so is the result, unless the
 // deviation is 0 and it is exactly the mean.
 void drawNormal(const RandomNormalNode& node, Operands& io) {
+  const RandomStream stream = node.stream.inPass(io.occasion.pass);
   forEachChunk(io, 40, [&](Range chunk, const Sink& y) {
     Doubles xs;
     Doubles squaredRadii;
     for (Index i = 0; i < chunk.count; ++i) {
-      const PointInDisc point = drawPointInDisc(node.stream.word(chunk.begin + i));
+      const PointInDisc point = drawPointInDisc(stream.word(chunk.begin + i));
       xs[i] = point.x;
       squaredRadii[i] = point.squaredRadius;
     }
@@ -68,11 +70,12 @@ void drawNormal(const RandomNormalNode& node, Operands& io) {
 }
 
 void drawBernoulli(const BernoulliNode& node, Operands& io) {
+  const RandomStream stream = node.stream.inPass(io.occasion.pass);
   forEachChunk(io, 10, [&](Range chunk, const Sink& y) {
     Doubles probabilities;
     std::array<bool, kChunk> isOne;
     widen(Source::of(io.input(0), chunk.begin), chunk.count, probabilities.data());
-    for (Index i = 0; i < chunk.count; ++i) isOne[i] = node.stream.fraction(chunk.begin + i) < probabilities[i];
+    for (Index i = 0; i < chunk.count; ++i) isOne[i] = stream.fraction(chunk.begin + i) < probabilities[i];
     convert({DType::Bool, isOne.data()}, y);
   });
 }
@@ -102,6 +105,7 @@ bool accumulateWeights(const Source& logits, std::span<double> sums) {
 }
 
 void drawClasses(const MultinomialNode& node, Operands& io) {
+  const RandomStream stream = node.stream.inPass(io.occasion.pass);
   const Tensor& x = io.input(0);
   const Index classCount = x.shape()[1];
   const Sink y = Sink::of(io.output(0));
@@ -113,7 +117,7 @@ void drawClasses(const MultinomialNode& node, Operands& io) {
       isDistribution[row] = accumulateWeights(Source::of(x, row * classCount), sums) ? 1 : 0;
       for (Index i = 0; isDistribution[row] != 0 && i < node.sampleCount; ++i) {
         // A fraction of at most 1 - 2^-53 cannot round the product up to the total.
-        const double target = node.stream.fraction(row * node.sampleCount + i) * sums.back();
+        const double target = stream.fraction(row * node.sampleCount + i) * sums.back();
         classes[i] = std::ranges::upper_bound(sums, target) - sums.begin();
       }
       convert({DType::Int64, classes.data()}, y.part({row * node.sampleCount, node.sampleCount}));
@@ -150,6 +154,7 @@ struct OpMultinomial final : MultinomialNode {
 }  // namespace
 
 void RandomFillNode::checkTensorAttributes(Validation& v) const {
+  v.forbidFolding();
   v.setOutput(0, dtype ? *dtype : v.input(0).dtype, shape ? checkedSizes(*shape) : v.input(0).shape);
 }
 
@@ -166,11 +171,13 @@ void RandomNormalNode::checkTensorAttributes(Validation& v) const {
 }
 
 void BernoulliNode::checkTensorAttributes(Validation& v) const {
+  v.forbidFolding();
   if (const Value* const known = v.value(0)) requireProbabilities(known->tensor());
   v.setOutput(0, dtype.value_or(v.input(0).dtype), v.input(0).shape);
 }
 
 void MultinomialNode::checkTensorAttributes(Validation& v) const {
+  v.forbidFolding();
   require(sampleCount >= 0, "attribute.value", "sample_size is {}, but must not be negative", sampleCount);
   const Dims x = checkedDataDims(v, 2);
   require(!x[1].is(0), "random.distribution", "input {} has no class to draw", toText(x));

@@ -37,6 +37,7 @@ void scaleKeptBytes(const Source& x, const Source& mask, double ratio, const Sin
 }
 
 void dropOut(const DropoutNode& node, Operands& io) {
+  const RandomStream stream = node.stream.inPass(io.occasion.pass);
   const Tensor& x = io.input(0);
   const bool isTraining = io.hasInput(2) ? io.input(2).elements<bool>()[0] : node.isTraining;
   const double ratio = io.hasInput(1) ? widened(Source::of(io.input(1)), 0) : node.ratio;
@@ -54,8 +55,7 @@ void dropOut(const DropoutNode& node, Operands& io) {
     Doubles flags;
     const Source kept{DType::Float64, flags.data()};
     for (const Range chunk : chunksOf(part, kChunk)) {
-      for (Index i = 0; i < chunk.count; ++i)
-        flags[i] = static_cast<int>(node.stream.fraction(chunk.begin + i) >= ratio);
+      for (Index i = 0; i < chunk.count; ++i) flags[i] = static_cast<int>(stream.fraction(chunk.begin + i) >= ratio);
       scale(Source::of(x, chunk.begin), kept, ratio, y.part(chunk));
       if (mask.count > 0) convert(kept, mask.part(chunk));
     }
@@ -70,6 +70,7 @@ struct OpDropout final : DropoutNode {
 }  // namespace
 
 void DropoutNode::checkTensorAttributes(Validation& v) const {
+  v.forbidFolding();
   const TensorInfo& x = v.input(0);
   v.setOutput(0, x.dtype, x.shape);
   v.setOutput(1, isMaskBool ? DType::Bool : x.dtype, x.shape);

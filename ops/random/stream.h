@@ -8,10 +8,12 @@
 
 namespace goldref {
 
-// Random numbers, each of which depends on nothing but a key and its position.
+// Random numbers, each of which depends on nothing but a key, a pass and its position.
 class RandomStream {
  public:
-  explicit RandomStream(std::uint64_t key = 0) : state_(splitMix(key, 0)) {}
+  explicit RandomStream(std::uint64_t key = 0, std::uint64_t pass = 0) : key_(key), state_(splitMix(key, pass)) {}
+
+  [[nodiscard]] RandomStream inPass(std::uint64_t pass) const { return RandomStream(key_, pass); }
 
   static RandomStream named(std::string_view name) {
     std::uint64_t key = 0;
@@ -27,6 +29,7 @@ class RandomStream {
   }
 
  private:
+  std::uint64_t key_;
   std::uint64_t state_;
 };
 

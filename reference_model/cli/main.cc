@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "core/fail.h"
+#include "io/profile.h"
 #include "numeric/simd/targets.h"
 
 namespace goldref::cli {
@@ -51,6 +52,9 @@ class CommandLine {
         ->type_name("DIR")
         ->required();
     addOutputOptions(run);
+    run.add_flag(
+        "--accumulators", arguments_.options.accumulators,
+        "Also write the sums, multipliers and shifts of each quantized product, and note the bits that it needs");
 
     addCompareOptions(command("compare", "Compare two tensors, or two folders of them, bit for bit", compareCommand));
 
@@ -58,6 +62,7 @@ class CommandLine {
         command("test", "Run ONNX test cases, and compare the outputs with the expected ones", testCommand);
     test.add_option("PATH", arguments_.paths, "A folder with model.onnx and test_data_set_N, or any folder above such")
         ->required();
+    addNumerics(test);
 
     CLI::App& ops = command("ops", "List the operators that goldref evaluates", opsCommand);
     ops.add_flag("--json", arguments_.json, "List every ONNX operator as JSON, the unsupported ones too");
@@ -95,11 +100,19 @@ class CommandLine {
     return added;
   }
 
+  void addNumerics(CLI::App& command) {
+    command
+        .add_option("--numerics", arguments_.options.numerics,
+                    "How sums are rounded: a JSON profile, or one of " + presetNames())
+        ->type_name("PRESET|FILE");
+  }
+
   void addModel(CLI::App& command) {
     command.add_option("MODEL", arguments_.model, "An ONNX model: binary, or text in an .onnxtxt file")->required();
     command.add_option("--shape", arguments_.shapes, "The shape of an input that the model leaves open")
         ->type_name("NAME=1x3x224x224")
         ->allow_extra_args(false);
+    addNumerics(command);
   }
 
   void addOutputOptions(CLI::App& run) {

@@ -18,6 +18,15 @@ void requireUseFor(const Encoding& encoding, FileFormat written, std::optional<F
   }
 }
 
+bool isRange(const std::string& name, const Value& value) {
+  return name.ends_with(kRangeSuffix) && value.isTensor() && value.tensor().dtype() == DType::Int64 &&
+         value.tensor().size() == 3;
+}
+
+bool belongsToAccumulator(const std::string& name) {
+  return name.ends_with(kAccumulatorSuffix) || name.ends_with(kMultiplierSuffix) || name.ends_with(kShiftSuffix);
+}
+
 }  // namespace
 
 Status runCommand(const Arguments& arguments) {
@@ -28,6 +37,7 @@ Status runCommand(const Arguments& arguments) {
   RunRecord record{.model = arguments.model,
                    .externalData = session.externalData(),
                    .plugins = arguments.plugins,
+                   .numerics = session.numerics(),
                    .inputs = std::move(feeds.values),
                    .seed = arguments.seed,
                    .result = {}};
@@ -41,10 +51,14 @@ Status runCommand(const Arguments& arguments) {
     Interruption::check();
     progress.show("node", done, total);
   };
-  if (!arguments.dumps.empty()) {
+  const bool showsAccumulators = arguments.options.accumulators;
+  if (!arguments.dumps.empty() || showsAccumulators) {
     options.observe = [&](const Origin&, const std::string& name, const Value& value) {
       Interruption::check();
-      if (patterns.match(name)) writer.dump(name, value);
+      if (showsAccumulators && isRange(name, value)) {
+        return writer.noteRange(name.substr(0, name.size() - kRangeSuffix.size()), value.tensor().elements<Index>());
+      }
+      if (patterns.match(name) || (showsAccumulators && belongsToAccumulator(name))) writer.dump(name, value);
     };
   }
   record.result = session.run(record.inputs, options);
@@ -52,6 +66,7 @@ Status runCommand(const Arguments& arguments) {
   patterns.requireAllMatched();
   Interruption::check();
   writer.publish(record);
+  report(record.result.overflows);
   report(record.result.unpredictable);
   return statusOf(record.result.unpredictable);
 }

@@ -28,11 +28,11 @@ void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<D
     return take(id, std::ranges::count(step.release, id) == 1 && std::ranges::count(inputs_, inputs_[i]) == 1);
   };
   std::optional<ObservedSite> observedSite;
-  const ObservedSite* const observed = observer ? &observedSite.emplace(ObservedSite{*observer, site}) : nullptr;
+  const Occasion occasion{observer ? &observedSite.emplace(ObservedSite{*observer, site}) : nullptr, pass};
   try {
     for (Diagnostic& finding : step.kernel.op
-                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput, observed)
-                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput, observed)) {
+                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput, occasion)
+                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput, occasion)) {
       if (finding.origin.op.empty()) finding.origin = site.origin;
       findings.push_back(std::move(finding));
     }

@@ -30,6 +30,7 @@ class Execution {
   void finish(const Site& site, const Plan::Step& step);
 
   std::optional<Observer> observer;
+  std::uint64_t pass = 0;  // see Occasion
 
  private:
   struct Cell {

@@ -13,6 +13,12 @@ namespace goldref {
 
 struct ObservedSite;
 
+// What tells one evaluation of a node from another with the same operands.
+struct Occasion {
+  const ObservedSite* observed = nullptr;  // null if nothing observes the run
+  std::uint64_t pass = 0;                  // a hash of the iterations of the loops around the node; 0 outside any
+};
+
 // What a node is to produce.
 struct OutputSlot {
   bool isWanted = false;
@@ -83,7 +89,7 @@ class Operands {
   }
 
   std::vector<Diagnostic> findings;
-  const ObservedSite* observed = nullptr;  // null if nothing observes the run
+  Occasion occasion;
 
  private:
   std::span<const Value* const> inputs_;

@@ -99,9 +99,9 @@ Datapath datapathOf(const Site& site, const std::vector<const TensorInfo*>& inpu
 }  // namespace
 
 std::vector<Diagnostic> Kernel::evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                         const Workers& workers, TakeInput take, const ObservedSite* observed) const {
+                                         const Workers& workers, TakeInput take, Occasion occasion) const {
   Operands io(inputs, slots, outputs, workers, planned, datapath, take);
-  io.observed = observed;
+  io.occasion = occasion;
   if (makesNothing) {
     for (int i = 0; i < io.outputCount(); ++i) {
       if (io.hasOutput(i)) io.output(i);
@@ -132,6 +132,7 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   const Datapath datapath = datapathOf(site, inputs, checked.outputs);
   if (v.leavesShapesToEval()) {
     if (!v.awaitsData()) checked.kernel = kernelForAnyShapes(site, inputs, checked.outputs);
+    checked.kernel.datapath = datapath;
     return checked;
   }
   const int keyInput = site.node->keyInput();
@@ -146,6 +147,7 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   const NodeTable::Row* const row = table.find(key.hasRank() ? key.rank() : kAnyRank, key.dtype);
   if (row != nullptr) checked.kernel = kernelOf(site, *row, checked.outputs);
   checked.kernel.datapath = datapath;
+  checked.kernel.mayFold = v.mayFold();
   return checked;
 }
 

@@ -22,8 +22,7 @@ struct Kernel {
 
   // Returns the findings.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,
-                                   const Workers& workers, TakeInput take,
-                                   const ObservedSite* observed = nullptr) const;
+                                   const Workers& workers, TakeInput take, Occasion occasion = {}) const;
 
   // The same, where no input may be given away.
   std::vector<Diagnostic> evaluate(std::span<const Value* const> inputs, std::span<Value> outputs,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/types.h"
+#include "numeric/split_mix.h"
 
 namespace goldref {
 namespace {
@@ -133,9 +134,10 @@ void SubgraphRunner::run(std::vector<Value>& values, bool isLast) {
     }
   }
   for (const GraphOutput& output : graph.outputs) execution.keep(output.value);
-  if (const ObservedSite* const owner = io_.observed) {
-    const Observer& observer =
-        execution.observer.emplace(*owner, subgraph_.name_, graph, isLast ? std::nullopt : std::optional(iteration_++));
+  const std::optional<Index> iteration = isLast ? std::nullopt : std::optional(iteration_++);
+  execution.pass = iteration ? splitMix(io_.occasion.pass, *iteration) : io_.occasion.pass;
+  if (const ObservedSite* const owner = io_.occasion.observed) {
+    const Observer& observer = execution.observer.emplace(*owner, subgraph_.name_, graph, iteration);
     for (const GraphInput& input : graph.inputs) observer.show({}, input.feed, execution[input.feed]);
   }
 

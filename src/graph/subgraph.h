@@ -74,7 +74,7 @@ class SubgraphRunner {
   PlanCache::Key plannedKey_;
   std::shared_ptr<const Plan> plan_;
   std::optional<Execution> execution_;
-  Index iteration_ = 0;  // counted only for an observer
+  Index iteration_ = 0;
 };
 
 }  // namespace goldref

@@ -44,6 +44,10 @@ class Validation {
   void leaveShapesToEval() { leavesShapesToEval_ = true; }
   [[nodiscard]] bool leavesShapesToEval() const { return leavesShapesToEval_; }
 
+  // For a node whose result depends on its Occasion.
+  void forbidFolding() { mayFold_ = false; }
+  [[nodiscard]] bool mayFold() const { return mayFold_; }
+
   SymbolTable& symbols() { return symbols_; }
   [[nodiscard]] bool awaitsData() const { return awaitsData_; }
   std::vector<TensorInfo> takeOutputs() { return std::move(outputs_); }
@@ -57,6 +61,7 @@ class Validation {
   std::vector<TensorInfo> outputs_;
   SymbolTable& symbols_;
   bool awaitsData_ = false;
+  bool mayFold_ = true;
   bool leavesShapesToEval_ = false;
 };
 

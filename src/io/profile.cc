@@ -29,12 +29,6 @@ const Json& presets() {
   return parsed;
 }
 
-std::string presetNames() {
-  std::vector<std::string> names;
-  for (const auto& preset : presets().items()) names.push_back(preset.key());
-  return fmt::format("{}", fmt::join(names, ", "));
-}
-
 // A JSON value, and the keys that lead to it.
 class Field {
  public:
@@ -192,6 +186,12 @@ Json parseWithoutRepeats(const std::string& text) {
 }
 
 }  // namespace
+
+std::string presetNames() {
+  std::vector<std::string> names;
+  for (const auto& preset : presets().items()) names.push_back(preset.key());
+  return fmt::format("{}", fmt::join(names, ", "));
+}
 
 Profile readProfile(const std::string& numerics) {
   if (presets().contains(numerics)) return {Json(numerics).dump(), settingsOf({presets()[numerics], {}}), {}, {}};

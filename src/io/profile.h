@@ -22,6 +22,9 @@ struct Profile {
   std::map<std::string, Settings> nodes;
 };
 
+// For a message.
+std::string presetNames();
+
 // From the name of a preset, a JSON object, or the path of a file that holds one.
 Profile readProfile(const std::string& numerics);
 

@@ -57,6 +57,10 @@ void ResultWriter::dump(const std::string& name, const Value& value) {
   if (positions_.emplace(name, saved_.size()).second) saved_.push_back(describe(name, value, true));
 }
 
+void ResultWriter::noteRange(const std::string& name, std::span<const Index> range) {
+  ranges_.push_back({{"name", name}, {"lowest", range[0]}, {"highest", range[1]}, {"bits", range[2]}});
+}
+
 void ResultWriter::publish(const RunRecord& record) {
   Json model{{"file", record.model.filename().string()},
              {"sha256", hashOfFile(record.model)},
@@ -66,7 +70,7 @@ void ResultWriter::publish(const RunRecord& record) {
   }
   Json manifest{{"format_version", kManifestVersion},
                 {"model", model},
-                {"numerics", "exact"},
+                {"numerics", Json::parse(record.numerics)},
                 {"format", nameOf(format_)},
                 {"inputs", Json::array()},
                 {"outputs", Json::array()},
@@ -75,6 +79,8 @@ void ResultWriter::publish(const RunRecord& record) {
   for (const Path plugin : record.plugins) {
     manifest["plugins"].push_back({{"file", plugin.filename().string()}, {"sha256", hashOfFile(plugin)}});
   }
+  if (!ranges_.empty()) manifest["accumulators"] = ranges_;
+  if (!record.result.overflows.empty()) manifest["overflows"] = jsonOf(record.result.overflows);
   if (record.seed) manifest["random_inputs"] = *record.seed;
 
   const std::size_t dumpCount = saved_.size();

@@ -19,6 +19,7 @@ struct RunRecord {
   Path model;
   std::vector<std::string> externalData;  // relative to the model's folder
   std::vector<std::string> plugins;
+  std::string numerics;  // as JSON
   std::vector<NamedValue> inputs;
   std::optional<std::uint64_t> seed;  // of random inputs, which are then saved too
   RunResult result;
@@ -33,6 +34,9 @@ class ResultWriter {
   // Writes the value now, and keeps only its entry for the manifest's `tensors`.
   void dump(const std::string& name, const Value& value);
 
+  // The lowest and highest partial sums behind the tensor of this name, and the bits that they need.
+  void noteRange(const std::string& name, std::span<const Index> range);
+
   // Writes the values that no dump of their name has written, and then the manifest.
   void publish(const RunRecord& record);
 
@@ -43,6 +47,7 @@ class ResultWriter {
   FileFormat format_;
   Encoding encoding_;
   FileStems stems_;
+  Json ranges_;
   std::vector<Json> saved_;  // the dumps come first
   std::unordered_map<std::string, std::size_t> positions_;
 };

@@ -139,7 +139,8 @@ constexpr Index kPanelWidth = kPanelVectors * kFloatLanes;
 
 HWY_INLINE void storeAsFloats(V values, float* to) {
   if constexpr (kDemotesAsIeee) return hn::StoreU(hn::DemoteTo(DFloat(), values), DFloat(), to);
-  storeEncoded<DType::Float32>(withSignOf<DType::Float32>(values, encodeMagnitude<DType::Float32>(hn::Abs(values))), to, kLanes);
+  storeEncoded<DType::Float32>(withSignOf<DType::Float32>(values, encodeMagnitude<DType::Float32>(hn::Abs(values))), to,
+                               kLanes);
 }
 
 void packBlock(const Block& block, float* panels) {
@@ -148,8 +149,7 @@ void packBlock(const Block& block, float* panels) {
     readBlock<T>(block, {unusedSquares.data(), nullptr},
                  [panels, depth = block.depthRange.count](Index j, Range rows, const auto& read) HWY_ATTR {
                    float* const packed = panels + (j - j % kPanelWidth) * depth + j % kPanelWidth;
-                   for (Index k = rows.begin; k < rows.end(); ++k)
-                     storeAsFloats(read(k), packed + k * kPanelWidth);
+                   for (Index k = rows.begin; k < rows.end(); ++k) storeAsFloats(read(k), packed + k * kPanelWidth);
                  });
   });
 }
