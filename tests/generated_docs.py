@@ -22,7 +22,7 @@ GROUPS = {
 
 
 def rules_in_sources():
-    """Each rule, with the messages that stand beside its name."""
+    """Each rule, with the folder and the message of each place that states it."""
     rules = {}
     for path in sorted(
         path for folder in ("src", "ops", "verif", "reference_model") for path in (ROOT / folder).rglob("*")
@@ -31,7 +31,8 @@ def rules_in_sources():
         for rule, literals in RULE.findall(code):
             message = "".join(text[1:-1] for text in re.findall(LITERAL, literals))
             if not NOT_RULES.fullmatch(rule):
-                rules.setdefault(rule, []).extend([re.sub(r"(\{[^}]*\})+", "…", message)] if " " in message else [])
+                says = re.sub(r"(\{[^}]*\})+", "…", message) if " " in message else ""
+                rules.setdefault(rule, []).append((path.relative_to(ROOT).parts[1], says))
     return rules
 
 
@@ -41,6 +42,18 @@ def grouped(dtypes):
         if set(members) <= set(dtypes):
             names, dtypes = [*names, f"*{name}*"], [dtype for dtype in dtypes if dtype not in members]
     return ", ".join(names + dtypes)
+
+
+def pages_about(name):
+    pages = sorted((ROOT / "docs/operators").glob("*.md"))
+    about = [page for page in pages if re.search(rf"\b{name}\b", page.read_text())]
+    return ", ".join(f"[{page.stem}](operators/{page.name})" for page in about)
+
+
+def operator_row(op):
+    versions, pages = ", ".join(map(str, op["versions"])), pages_about(op["name"])
+    assert pages or op["numerics"] != "stepped", f"no page gives the steps of {op['name']}"
+    return f"| {op['name']} | {versions} | {op['numerics']} | {grouped(op['dtypes'])} | {pages} |"
 
 
 def operators_page():
@@ -54,15 +67,8 @@ def operators_page():
     lines += [f"- *{name}*: {', '.join(members)}" for name, members in GROUPS.items()]
     for domain in sorted({op["domain"] for op in operators}):
         lines += ["", f"## {domain}"]
-        own = [op for op in operators if op["domain"] == domain]
-        if any(op["supported"] for op in own):
-            lines += ["", "| Operator | Versions | Numerics | Types |", "|---|---|---|---|"]
-        for op in filter(lambda op: op["supported"], own):
-            lines += [
-                f"| {op['name']} | {', '.join(map(str, op['versions']))} | {op['numerics']} | {grouped(op['dtypes'])} |"
-            ]
-        if missing := [op["name"] for op in own if not op["supported"]]:
-            lines += ["", f"Unsupported: {', '.join(missing)}."]
+        lines += ["", "| Operator | Versions | Numerics | Types | Steps and readings |", "|---|---|---|---|---|"]
+        lines += [operator_row(op) for op in operators if op["domain"] == domain]
     return "\n".join(lines) + "\n"
 
 
@@ -73,11 +79,11 @@ def rules_page():
         "Made by `make docs` from the sources. Every diagnostic ends with the name of its rule.",
         "",
     ]
-    lines += ["| Rule | Says, for example |", "|---|---|"]
-    lines += [
-        f"| `{rule}` | {next(iter(messages), '').replace('|', '&#124;')} |"
-        for rule, messages in sorted(rules_in_sources().items())
-    ]
+    lines += ["| Rule | Stated by | Says, for example |", "|---|---|---|"]
+    for rule, places in sorted(rules_in_sources().items()):
+        folders = sorted({folder for folder, _ in places if "." not in folder} or {"verif"})
+        message = next((says for _, says in places if says), "").replace("|", "&#124;")
+        lines += [f"| `{rule}` | {', '.join(folders)} | {message} |"]
     return "\n".join(lines) + "\n"
 
 

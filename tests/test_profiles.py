@@ -15,7 +15,8 @@ SCHEMA = json.loads((ROOT / "schemas/profile.schema.json").read_text())
 HALF = "float16-sequential"
 
 # Each product is 2049 if it is summed exactly, and 2048 in float16.
-PRODUCTS = parse("""g (float[1, 2] a, float[2, 1] b, bool yes) => (float[1, 1] p, float[1, 1] q, float[1, 1] r, float[1, 1] s) {
+PRODUCTS = parse("""g (float[1, 2] a, float[2, 1] b, bool yes)
+    => (float[1, 1] p, float[1, 1] q, float[1, 1] r, float[1, 1] s) {
     [first] p = MatMul(a, b)
     q = MatMul(a, b)
     [third] r = Gemm(a, b)

@@ -147,8 +147,9 @@ def largest_gap(samples, distribution):
 
 
 def test_each_iteration_of_a_loop_draws_anew():
-    model = parse("""g (int64 n) => (double[3, 2] all) { all = Loop(n, "") <body = b (int64 i, bool c) => (bool d, double[2] r) {
-        d = Identity(c)  r = RandomUniform<shape = [2], dtype = 11, seed = 0.0>() }> }""")
+    model = parse("""g (int64 n) => (double[3, 2] all) {
+        all = Loop(n, "") <body = b (int64 i, bool c) => (bool d, double[2] r) {
+            d = Identity(c)  r = RandomUniform<shape = [2], dtype = 11, seed = 0.0>() }> }""")
     expected = [[(split_mix(split_mix(0, split_mix(0, n)), i) >> 11) / 2**53 for i in range(2)] for n in range(3)]
     assert goldref.Session(model).run(None, {"n": 3})[0].tolist() == expected
 
