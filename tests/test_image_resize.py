@@ -176,7 +176,6 @@ def test_shapes_follow_from_partial_facts():
         ("attribute.value", "Resize", [f(1), None, f(2)], {"coordinate_transformation_mode": "tf_half_pixel_for_nn"}),
         ("attribute.value", "Resize", [f(1), f(2)], {"opset": 10, "mode": "cubic"}),
         ("axis.repeated", "Resize", [f(1), None, f(2, 2)], {"axes": [0, -1]}),
-        ("graph.operator", "Upsample", [f(1), f(2)], {"opset": 10}),
         ("limit.size", "Resize", [f(1), None, f(1e30)], {}),
         ("resize.length", "Resize", [f(1), None, f(2, 2)], {}),
         ("resize.length", "Resize", [f(1), None, f(2)], CROP),

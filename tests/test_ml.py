@@ -153,7 +153,7 @@ def normalized(row, norm):
 @each_feature_type
 @pytest.mark.parametrize("norm", ["MAX", "L1", "L2"])
 def test_normalizer_rounds_once(dtype, norm, random):
-    for shape in (270, 2), (20, 9), (3, 300):
+    for shape in (270, 2), (20, 9), (6, 49), (3, 300):
         x = features(random, shape, dtype)
         x[:2] = 0
         x[1, :2] = -3, (0 if norm == "MAX" else 4)

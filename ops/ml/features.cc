@@ -145,25 +145,35 @@ void normalizeLongRow(NormalizerNode::Norm norm, const Source& x, const Source& 
   });
 }
 
-// Vectors run across the rows, so each column computes the norms anew.
+// Vectors run across a chunk of rows. The first tier takes each column whole, so the columns share its divisors.
 void normalizeShortRows(NormalizerNode::Norm norm, const Tensor& x, const Source& maxima, Range rows, Tensor& y) {
   const Index width = x.shape()[1];
+  const auto divisors = [&]<class R>(Range own) {
+    return divisorOf<R>(norm, maxima, own, [&](auto f) {
+      return sumAcross<R>(width, [&](Index i) { return f(R::load(Source::of(x, i, width), own)); });
+    });
+  };
+  const Balls<1> shared = divisors.operator()<Balls<1>>(rows);
   std::array<float, kChunk> results;
+  float* const first = &y.elements<float>()[rows.begin * width];
   for (Index column = 0; column < width; ++column) {
     roundOnce({DType::Float32, results.data(), rows.count}, [&]<class R>() {
       return [&](Range part) {
         const Range own{rows.begin + part.begin, part.count};
-        const auto load = [&](Index i) { return R::load(Source::of(x, i, width), own); };
-        const auto sum = [&](auto f) { return sumAcross<R>(width, [&](Index i) { return f(load(i)); }); };
-        return load(column) / divisorOf<R>(norm, maxima, own, sum);
+        const R elements = R::load(Source::of(x, column, width), own);
+        if constexpr (std::same_as<R, Balls<1>>) {
+          return elements / shared;
+        } else {
+          return elements / divisors.operator()<R>(own);
+        }
       };
     });
-    for (Index i = 0; i < rows.count; ++i) y.elements<float>()[(rows.begin + i) * width + column] = results[i];
+    for (Index i = 0; i < rows.count; ++i) first[i * width + column] = results[i];
   }
 }
 
 void normalize(NormalizerNode::Norm norm, Operands& io) {
-  constexpr Index kShortRow = 8;
+  constexpr Index kShortRow = 48;
   const Tensor x = asRows(io.input(0));
   const Index width = x.shape()[1];
   Tensor maxima(x.dtype(), {x.shape()[0]});

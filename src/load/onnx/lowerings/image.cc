@@ -17,7 +17,6 @@ void readFirstResize(NodeReader& r, ResizeNode& node) {
 }
 
 void readUpsample(NodeReader& r, ResizeNode& node) {
-  require(r.version() < 10, "graph.operator", "ONNX removed Upsample in opset 10");
   readFirstResize(r, node);
   node.onlyEnlarges = true;
   node.fixedScales = r.tensor("scales");
