@@ -1,7 +1,8 @@
-"""Other implementations of ONNX. They run in a process of their own, because some valid models crash them."""
+"""Other implementations of ONNX. They run in a process of their own, because some valid models crash or hang them."""
 
 import faulthandler
 import multiprocessing
+import signal
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -12,6 +13,8 @@ import onnxruntime
 from onnx.reference import ReferenceEvaluator
 
 from recipes.draw import dtype_of
+
+PATIENCE = 10  # seconds for one case, after which the process ends itself
 
 
 def run_onnxruntime(model, feeds):
@@ -58,9 +61,11 @@ def be_quiet():
 
 def answers_of(names, model, feeds):
     answers = {}
+    signal.alarm(PATIENCE)
     for name in names:
         with suppress(Exception):
             answers[name] = PEERS[name](model, feeds)
+    signal.alarm(0)
     return answers
 
 
