@@ -1,4 +1,4 @@
-"""Other implementations of ONNX. They run in a process of their own, because some valid models crash or hang them."""
+"""Other implementations of ONNX. They run in a process of their own, because some valid models crash them."""
 
 import faulthandler
 import multiprocessing
