@@ -187,6 +187,9 @@ INDEXING = [
     (ORT, "Slice", slices_back_to_largest_end, "For a negative step, the text clamps the end to the last element"),
     (f"{REFERENCE} {INFERENCE}", "Squeeze Unsqueeze",
      lambda c: c.version == 1 and c["axes"] and c["axes"] != sorted(c["axes"]), "The order of `axes` does not matter"),
+    (REFERENCE, "Unsqueeze", lambda c: c.version == 11 and len(c["axes"]) > 1,
+     "`axes` count in the output, all at once"),
+    (INFERENCE, "StringNormalizer", has_unknown_size, "An unknown size may be 1"),
     (ORT, "NonZero", lambda c: c.inputs[0].ndim == 0, "The text gives a scalar the shape (0, N)"),
     (REFERENCE, "OneHot", lambda c: (wide(c.inputs[0]) % 1).any(), "Indices are cast to int64 before use"),
     (REFERENCE, "Unique", lambda c: c["sorted"] == 0 and c["axis"] is not None,
@@ -267,8 +270,9 @@ WINDOWS = [
 ]
 
 NETWORKS = [
-    (INFERENCE, "MeanVarianceNormalization", lambda c: c.inputs[0].dtype != np.float32,
-     "T has every float type, though the function body does not"),
+    (INFERENCE, "MeanVarianceNormalization",
+     lambda c: c.inputs[0].dtype != np.float32 or not c.model.graph.node[0].attribute,
+     "Every float type and the default axes are valid, though the function body fails on them"),
     (INFERENCE, "RMSNormalization", lambda c: c.types["T"] != c.types["V"], "The output has the type V"),
     (REFERENCE, RECURRENT, lambda c: c["clip"] or c["input_forget"] or has_own_activations(c) or has_short_sequence(c),
      "`activations`, `clip`, `input_forget` and `sequence_lens` all have an effect"),

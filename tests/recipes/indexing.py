@@ -285,7 +285,7 @@ def top_k(d):
     shape = d.shape(1)
     axis = d.axis(len(shape))
     d.require(shape[axis] > 0)
-    k = d.size(shape[axis])
+    k = d.size(shape[axis]) if d.version > 1 else d.integer(1, shape[axis])
     return d.node(Data(shape, -1, 1, special=True), outputs=2, K=[k], k=k, axis=axis, largest=d.flag(), sorted=d.flag())
 
 
