@@ -4,8 +4,8 @@ from recipes.draw import Data, is_float, recipe
 from recipes.networks import product_shapes
 from recipes.windows import convolution
 
-# With a prime numerator, few results lie on a tie, which peers break by their rounding errors.
-OUTPUT_SCALE = 251 / 32
+# With a long significand in every float type, few results lie on a tie, which peers break by their rounding errors.
+OUTPUT_SCALE = 7.8417
 
 
 def codes(shape):
