@@ -123,11 +123,15 @@ def command(cases: dict[str, Case]) -> None:
 
 def datapaths(cases: dict[str, Case]) -> None:
     settings: dict[str, Any] = {name: name for name in ("float32-fma", "float32-sequential", "float16-sequential")}
-    settings["exact blocks of 8"] = {"model": {"float_sums": {"order": "exact-blocks", "block": 8, "products": "fused"}}}
+    settings["exact blocks of 8"] = {
+        "model": {"float_sums": {"order": "exact-blocks", "block": 8, "products": "fused"}}
+    }
     rows = []
     for name in ("ResNet-50", "MobileNetV2", "MiniLM"):
         path, feeds = cases[name]
-        sessions = {label: goldref.Session(path, 1, numerics) for label, numerics in {"exact": None, **settings}.items()}
+        sessions = {
+            label: goldref.Session(path, 1, numerics) for label, numerics in {"exact": None, **settings}.items()
+        }
         exact, *others = race({label: partial(s.run, None, feeds) for label, s in sessions.items()}, rounds=3).values()
         rows.append([name, f"{exact * 1e3:.1f} ms", *(f"{seconds / exact:.2f}" for seconds in others)])
     table("Datapaths on one thread: time over that of exact", ["Model", "exact", *settings], rows)

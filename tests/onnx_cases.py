@@ -12,7 +12,8 @@ DRAWN_BY_NUMPY = [
 ]
 DRAWN_BY_NUMPY += [f"test_training_dropout{ratio}{mask}" for ratio in ("", "_default") for mask in ("", "_mask")]
 ROUNDING_NOISE = ["test_dft_inverse", "test_dft_inverse_opset19"]
-WRONG = DRAWN_BY_NUMPY + ROUNDING_NOISE
+SOFTMAX_IN_STEPS = "test_attention_4d_causal_fp16_expanded"
+WRONG = [*DRAWN_BY_NUMPY, *ROUNDING_NOISE, SOFTMAX_IN_STEPS]
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import math
 
 import ml_dtypes
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from gmpy2 import mpq
@@ -84,7 +85,9 @@ def in_onnxruntime_session(model):
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.add_session_config_entry("session.x64quantprecision", "1")  # or its sums saturate on CPUs without VNNI
-    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return onnxruntime.InferenceSession(
+        model.SerializeToString() if isinstance(model, onnx.ModelProto) else model, options
+    )
 
 
 def in_onnxruntime(op, *inputs, **arguments):

@@ -10,6 +10,7 @@ import pytest
 
 import goldref
 import networks
+from quantized import in_onnxruntime_session
 from support import BUILD, SHARED, assert_same_bits, needs_shared, on_every_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
@@ -77,9 +78,12 @@ each_network = pytest.mark.parametrize(
 @each_network
 def test_agrees_with_onnxruntime(load):
     model, feeds = load()
-    expected = onnxruntime.InferenceSession(model).run(None, feeds)
-    for actual, wanted in zip(goldref.Session(model).run(None, feeds), expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, rtol=0, atol=1e-4 * np.abs(wanted).max(), strict=True)
+    optimised, plain = onnxruntime.InferenceSession(model), in_onnxruntime_session(model)
+    outputs = (session.run(None, feeds) for session in (goldref.Session(model), plain, optimised))
+    for actual, wanted, other in zip(*outputs, strict=True):
+        # A vocoder amplifies rounding errors, so that onnxruntime's two modes differ by more than usual.
+        tolerance = max(1e-4 * np.abs(wanted).max(), np.abs(wanted - other).max())
+        np.testing.assert_allclose(actual, wanted, rtol=0, atol=tolerance, strict=True)
 
 
 @each_network

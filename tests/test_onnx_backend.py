@@ -10,7 +10,7 @@ import pytest
 
 import goldref
 import goldref.backend
-from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, WRONG, node_tests
+from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, SOFTMAX_IN_STEPS, WRONG, node_tests
 
 
 @functools.cache
@@ -38,10 +38,10 @@ def test_the_runner_passes_all_but_the_wrong_cases(kind, least):
     assert (names(result.skipped), result.testsRun >= least) == ({}, True)
 
 
-def outputs_of(name):
+def outputs_of(name, **options):
     (case,) = (case for case in node_tests() if case.name == name)
     inputs, expected = case.data_sets[0]
-    return inputs, goldref.backend.prepare(case.model).run(inputs), expected
+    return inputs, goldref.backend.prepare(case.model, **options).run(inputs), expected
 
 
 @pytest.mark.parametrize("name", DRAWN_BY_NUMPY)
@@ -65,3 +65,15 @@ def test_an_inverse_transform_of_real_numbers_is_real_at_its_middle(name):
     expected = expected.copy()
     expected[0, 5, :, 1] = 0
     np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7)
+
+
+def test_the_float16_attention_expects_the_roundings_of_a_function_body():
+    _, (stepped,), (expected,) = outputs_of(SOFTMAX_IN_STEPS, numerics="onnx-function-bodies")
+    assert stepped.tobytes() == expected.tobytes()
+
+    inputs, (actual,), _ = outputs_of(SOFTMAX_IN_STEPS)
+    q, k, v = (x.astype(np.float64) for x in inputs)
+    powers = np.exp(q @ k.swapaxes(2, 3) / 8**0.5) * np.tri(4, 6)
+    exact = powers / powers.sum(-1, keepdims=True) @ v
+    assert np.abs(actual - exact).mean() < np.abs(expected - exact).mean()
+    np.testing.assert_allclose(actual, exact, rtol=2**-9)

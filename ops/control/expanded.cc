@@ -10,13 +10,13 @@ namespace {
 template <int Rank, DType T>
 struct OpExpanded final : ExpandedNode {
   void eval(Operands& io) const override {
-    std::vector<ValueType> types;
+    std::vector<TensorInfo> arguments;
     std::vector<Value> values;
     for (const int port : ports) {
-      types.push_back(io.inputType(port));
+      arguments.push_back(TensorInfo::like(io.value(port)));
       values.push_back(io.value(port));
     }
-    SubgraphRunner(*bodyFor(types), io, types).runLast(values);
+    SubgraphRunner(*bodyFor(arguments), io, {arguments.begin(), arguments.end()}).runLast(values);
     for (int i = 0, given = 0; i < io.outputCount(); ++i) {
       if (!io.hasOutput(i)) continue;
       const Tensor& result = values[given++].tensor();
@@ -37,8 +37,8 @@ void ExpandedNode::checkTensorAttributes(Validation& v) const {
   v.leaveShapesToEval();
   std::vector<TensorInfo> arguments;
   for (const int port : ports) arguments.push_back(v.input(port));
-  if (std::ranges::count(arguments, DType::Undefined, &TensorInfo::dtype) == 0)
-    bodyFor({arguments.begin(), arguments.end()})->checkTypes(v, arguments);
+  const auto isKnown = [](const TensorInfo& info) { return info.dtype != DType::Undefined && info.knownShape(); };
+  if (std::ranges::all_of(arguments, isKnown)) bodyFor(arguments)->checkTypes(v, arguments);
 }
 
 GOLDREF_INSTANTIATE(ExpandedNode, OpExpanded, Foreign, AnyRank, kAllTypes)

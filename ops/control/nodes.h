@@ -68,7 +68,7 @@ struct ExpandedNode : GraphNode {
 
   std::shared_ptr<const GraphNode> rules;
   std::vector<int> ports;
-  std::function<std::shared_ptr<const Subgraph>(const std::vector<ValueType>&)> bodyFor;
+  std::function<std::shared_ptr<const Subgraph>(const std::vector<TensorInfo>&)> bodyFor;  // of known shapes
 };
 
 // Inputs: Q, K, V. A modifier may be null.

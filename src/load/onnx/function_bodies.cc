@@ -12,7 +12,8 @@
 namespace goldref {
 namespace {
 
-constexpr auto kBodyDomain = "goldref.body";
+constexpr auto kBodyDomain = "body";
+constexpr std::size_t kCachedBodies = 16;
 
 // The last version up to the opset. A body that ONNX added later serves too, as it brings its own imports.
 int versionFor(const std::vector<int>& versions, int opset) {
@@ -20,7 +21,7 @@ int versionFor(const std::vector<int>& versions, int opset) {
   return later == versions.begin() ? *later : *std::prev(later);
 }
 
-// A body may depend on the input types, which only the validator knows. So each is made when it is first needed.
+// A body may depend on the types and shapes of the inputs, so each is made when it is first needed.
 class Bodies {
  public:
   Bodies(onnx::NodeProto node, const onnx::OpSchema& schema, const Site& site)
@@ -31,10 +32,11 @@ class Bodies {
     }
   }
 
-  std::shared_ptr<const Subgraph> find(const std::vector<ValueType>& types) {
-    std::vector<DType> key;
-    for (const ValueType& type : types) key.push_back(type.dtype);
+  std::shared_ptr<const Subgraph> find(const std::vector<TensorInfo>& inputs) {
+    Inputs key;
+    for (const TensorInfo& input : inputs) key.emplace_back(input.dtype, *input.knownShape());
     const std::scoped_lock lock(mutex_);
+    if (made_.size() > kCachedBodies) made_.clear();
     std::shared_ptr<const Subgraph>& body = made_[key];
     if (body) return body;
     onnx::ModelProto model = modelFor(key);
@@ -47,6 +49,8 @@ class Bodies {
   }
 
  private:
+  using Inputs = std::vector<std::pair<DType, Shape>>;
+
   [[nodiscard]] onnx::FunctionProto functionFor(const std::vector<onnx::TypeProto>& types) const {
     if (!schema_.HasContextDependentFunction())
       return *schema_.GetFunction(versionFor(schema_.function_opset_versions(), origin_.opset));
@@ -58,7 +62,7 @@ class Bodies {
   }
 
   // A model of one call.
-  [[nodiscard]] onnx::ModelProto modelFor(const std::vector<DType>& dtypes) const {
+  [[nodiscard]] onnx::ModelProto modelFor(const Inputs& inputs) const {
     onnx::ModelProto model;
     model.set_ir_version(onnx::IR_VERSION);
     onnx::GraphProto& graph = *model.mutable_graph();
@@ -69,7 +73,10 @@ class Bodies {
     for (int i = 0; i < call.input_size(); ++i) {
       if (call.input(i).empty()) continue;
       call.set_input(i, fmt::format("input_{}", i));
-      types[i].mutable_tensor_type()->set_elem_type(codeOf(dtypes[graph.input_size()]));
+      const auto& [dtype, shape] = inputs[graph.input_size()];
+      types[i].mutable_tensor_type()->set_elem_type(codeOf(dtype));
+      onnx::TensorShapeProto& dims = *types[i].mutable_tensor_type()->mutable_shape();
+      for (const Index size : shape) dims.add_dim()->set_dim_value(size);
       onnx::ValueInfoProto& input = *graph.add_input();
       input.set_name(call.input(i));
       *input.mutable_type() = types[i];
@@ -102,7 +109,7 @@ class Bodies {
   Origin origin_;
   Datapath datapath_;
   std::mutex mutex_;
-  std::map<std::vector<DType>, std::shared_ptr<const Subgraph>> made_;
+  std::map<Inputs, std::shared_ptr<const Subgraph>> made_;
 };
 
 }  // namespace
