@@ -1,5 +1,6 @@
 """Well-known architectures as ONNX graphs, with seeded weights."""
 
+import math
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,8 +17,8 @@ Feeds = dict[str, NDArray[Any]]
 class Builder:
     """Collects nodes and weights, and names each value."""
 
-    def __init__(self, seed: int = 0) -> None:
-        self.random = np.random.default_rng(seed)
+    def __init__(self, random: Any = None) -> None:
+        self.random = random or np.random.default_rng(0)
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
 
@@ -36,7 +37,7 @@ class Builder:
 
     def conv_norm(self, x: str, inputs: int, outputs: int, size: int, stride: int = 1, group: int = 1) -> str:
         fan_in = inputs // group * size * size
-        weights = self.normal(outputs, inputs // group, size, size, deviation=fan_in**-0.5)
+        weights = self.normal(outputs, inputs // group, size, size, deviation=1 / math.sqrt(fan_in))
         x = self.op(
             "Conv", x, weights, kernel_shape=[size] * 2, strides=[stride] * 2, pads=[size // 2] * 4, group=group
         )
@@ -46,7 +47,8 @@ class Builder:
 
     def classify(self, x: str, features: int) -> str:
         x = self.op("Flatten", self.op("GlobalAveragePool", x))
-        return self.op("Gemm", x, self.normal(1000, features, deviation=features**-0.5), self.normal(1000), transB=1)
+        weights = self.normal(1000, features, deviation=1 / math.sqrt(features))
+        return self.op("Gemm", x, weights, self.normal(1000), transB=1)
 
     def model(self, inputs: list[onnx.ValueInfoProto], output: str, opset: int = 20) -> onnx.ModelProto:
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
@@ -62,14 +64,14 @@ def image_feeds(batch: int = 1, side: int = 224) -> Feeds:
     return {"image": np.random.default_rng(1).standard_normal((batch, 3, side, side), np.float32)}
 
 
-def resnet50() -> onnx.ModelProto:
-    b = Builder()
-    x = b.op("Relu", b.conv_norm("image", 3, 64, 7, stride=2))
+def resnet50(*, base: int = 64, random: Any = None) -> onnx.ModelProto:
+    b = Builder(random)
+    x = b.op("Relu", b.conv_norm("image", 3, base, 7, stride=2))
     x = b.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    channels = 64
-    for width, blocks in [(64, 3), (128, 4), (256, 6), (512, 3)]:
+    channels = base
+    for width, blocks in [(base, 3), (2 * base, 4), (4 * base, 6), (8 * base, 3)]:
         for block in range(blocks):
-            stride = 2 if block == 0 and width > 64 else 1
+            stride = 2 if block == 0 and width > base else 1
             y = b.op("Relu", b.conv_norm(x, channels, width, 1))
             y = b.op("Relu", b.conv_norm(y, width, width, 3, stride))
             y = b.conv_norm(y, width, 4 * width, 1)
@@ -78,19 +80,21 @@ def resnet50() -> onnx.ModelProto:
     return b.model(_image(), b.classify(x, channels))
 
 
-def mobilenet_v2() -> onnx.ModelProto:
-    b = Builder()
+def mobilenet_v2(*, narrowing: int = 1, random: Any = None) -> onnx.ModelProto:
+    b = Builder(random)
     bounds = b.constant(0), b.constant(6)
-    x, channels = b.op("Clip", b.conv_norm("image", 3, 32, 3, stride=2), *bounds), 32
+    channels, features = 32 // narrowing, 1280 // narrowing
+    x = b.op("Clip", b.conv_norm("image", 3, channels, 3, stride=2), *bounds)
     stages = [(1, 16, 1, 1), (6, 24, 2, 2), (6, 32, 3, 2), (6, 64, 4, 2), (6, 96, 3, 1), (6, 160, 3, 2), (6, 320, 1, 1)]
-    for expansion, outputs, blocks, stride in stages:
+    for expansion, width, blocks, stride in stages:
+        outputs = width // narrowing
         for block in range(blocks):
             hidden = channels * expansion
             y = x if expansion == 1 else b.op("Clip", b.conv_norm(x, channels, hidden, 1), *bounds)
             y = b.op("Clip", b.conv_norm(y, hidden, hidden, 3, stride if block == 0 else 1, group=hidden), *bounds)
             y = b.conv_norm(y, hidden, outputs, 1)
             x, channels = y if block == 0 else b.op("Add", x, y), outputs
-    return b.model(_image(), b.classify(b.op("Clip", b.conv_norm(x, channels, 1280, 1), *bounds), 1280))
+    return b.model(_image(), b.classify(b.op("Clip", b.conv_norm(x, channels, features, 1), *bounds), features))
 
 
 def quantized(model: onnx.ModelProto, feeds: Feeds, **options: Any) -> onnx.ModelProto:
@@ -109,12 +113,15 @@ def quantized(model: onnx.ModelProto, feeds: Feeds, **options: Any) -> onnx.Mode
         return onnx.load(path)
 
 
-def encoder(*, spelled_out: bool, layers: int = 2, width: int = 128, heads: int = 4) -> onnx.ModelProto:
+def encoder(
+    *, spelled_out: bool, layers: int = 2, width: int = 128, heads: int = 4, random: Any = None
+) -> onnx.ModelProto:
     """A BERT encoder, with LayerNormalization and Gelu as operators or as their formulas."""
-    b = Builder()
+    b = Builder(random)
 
     def dense(x: str, inputs: int, outputs: int) -> str:
-        return b.op("Add", b.op("MatMul", x, b.normal(inputs, outputs, deviation=inputs**-0.5)), b.normal(outputs))
+        weights = b.normal(inputs, outputs, deviation=1 / math.sqrt(inputs))
+        return b.op("Add", b.op("MatMul", x, weights), b.normal(outputs))
 
     def norm(x: str) -> str:
         scale, bias = b.normal(width, mean=1), b.normal(width)
@@ -129,7 +136,7 @@ def encoder(*, spelled_out: bool, layers: int = 2, width: int = 128, heads: int 
     def gelu(x: str) -> str:
         if not spelled_out:
             return b.op("Gelu", x)
-        share = b.op("Add", b.op("Erf", b.op("Div", x, b.constant(2**0.5))), b.constant(1))
+        share = b.op("Add", b.op("Erf", b.op("Div", x, b.constant(math.sqrt(2)))), b.constant(1))
         return b.op("Mul", b.op("Mul", x, share), b.constant(0.5))
 
     def split_heads(x: str, order: list[int]) -> str:
@@ -141,7 +148,7 @@ def encoder(*, spelled_out: bool, layers: int = 2, width: int = 128, heads: int 
     mask = b.op("Unsqueeze", b.op("Mul", hidden, b.constant(np.finfo(np.float32).min)), b.constant([1, 2], np.int64))
     for _ in range(layers):
         scores = b.op("MatMul", split_heads(x, [0, 2, 1, 3]), split_heads(x, [0, 2, 3, 1]))
-        scores = b.op("Add", b.op("Div", scores, b.constant((width / heads) ** 0.5)), mask)
+        scores = b.op("Add", b.op("Div", scores, b.constant(math.sqrt(width / heads))), mask)
         y = b.op("Transpose", b.op("MatMul", b.op("Softmax", scores), split_heads(x, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
         x = norm(b.op("Add", x, dense(b.op("Reshape", y, b.constant([0, 0, -1], np.int64)), width, width)))
         x = norm(b.op("Add", x, dense(gelu(dense(x, width, 4 * width)), 4 * width, width)))

@@ -83,6 +83,15 @@ def test_angles_next_to_multiples_of_a_right_angle(op, dtype, random):
 
 
 @each_float
+@pytest.mark.parametrize("op", ["Sin", "Cos", "Tan"])
+def test_angles_of_every_exponent_stay_out_of_mpfr(op, dtype, tiers, random):
+    exponents = np.arange(1, ml_dtypes.finfo(dtype).maxexp)
+    x = np.ldexp(random.uniform(1, 1.9, exponents.size) * random.choice([-1, 1], exponents.size), exponents)
+    check_bits(oracle.elementwise(FUNCTIONS[op], x.astype(dtype)), op, x.astype(dtype))
+    assert tiers()["mpfr"] == 0
+
+
+@each_float
 @pytest.mark.parametrize(
     ("op", "attributes"),
     [

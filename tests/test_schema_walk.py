@@ -8,7 +8,7 @@ import pytest
 
 import goldref
 from disagreements import is_settled
-from recipes import OPERATORS, RECIPES, draw_case, type_of
+from recipes import OPERATORS, RECIPES, cases_of_every_type, draw_case, type_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.UnpredictableWarning")
 
@@ -25,21 +25,6 @@ def has_type(value, type_name):
         key_type = str if inner.startswith("string") else int
         return isinstance(value, dict) and all(isinstance(key, key_type) for key in value)
     return isinstance(value, np.ndarray) and type_of(value) == type_name
-
-
-def cases_of_every_type(schema, random):
-    """None has an empty input, so that each reaches the arithmetic."""
-    used = {port.type_str for port in [*schema.inputs, *schema.outputs]}
-    covered = set()
-    for constraint in schema.type_constraints:
-        for type_name in constraint.allowed_type_strs:
-            pin = (constraint.type_param_str, type_name)
-            if pin[0] in used and pin not in covered:
-                case = draw_case(schema, random, dict([pin]), allows_empty=False)
-                covered |= case.types.items()
-                yield case
-    if not covered:
-        yield draw_case(schema, random, allows_empty=False)
 
 
 def fault_of(case):

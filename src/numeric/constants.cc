@@ -70,7 +70,33 @@ ErfTable integratedTable() {
   return table;
 }
 
+// Doubling and dropping whole turns are exact, so the last row is right to 2^(971 - 1278) before it is split.
+TurnTable reducedTable() {
+  constexpr mpfr_prec_t kTurnPrecision = 1280;
+  TurnTable table{};
+  BigFloat turns(kTurnPrecision);
+  BigFloat rest(kTurnPrecision);
+  mpfr_const_pi(turns, MPFR_RNDN);
+  mpfr_d_div(turns, 0.5, turns, MPFR_RNDN);
+  mpfr_mul_2si(turns, turns, TurnTable::kFirstExponent - 52, MPFR_RNDN);
+  for (int row = 0; row < TurnTable::kRows; ++row) {
+    mpfr_mul_2si(rest, turns, 2, MPFR_RNDN);
+    for (auto& part : table.parts) {
+      part[row] = mpfr_get_d(rest, MPFR_RNDN);
+      mpfr_sub_d(rest, rest, part[row], MPFR_RNDN);
+    }
+    mpfr_mul_2si(turns, turns, 1, MPFR_RNDN);
+    mpfr_frac(turns, turns, MPFR_RNDN);
+  }
+  return table;
+}
+
 }  // namespace
+
+const TurnTable& turnTable() {
+  static const TurnTable table = reducedTable();
+  return table;
+}
 
 const ErfTable& erfTable() {
   static const ErfTable table = integratedTable();

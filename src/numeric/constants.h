@@ -61,4 +61,14 @@ struct ErfTable {
 };
 const ErfTable& erfTable();
 
+// For each exponent E of a large angle, the quarter turns in its last place, 2^(E - 52) 2/pi, modulo 4. The three
+// parts are at most 4, 2^-52 and 2^-106, and their sum is right to 2^-159.
+struct TurnTable {
+  static constexpr int kFirstExponent = 30;
+  static constexpr int kRows = 1024 - kFirstExponent;
+
+  std::array<std::array<double, kRows>, 3> parts;
+};
+const TurnTable& turnTable();
+
 }  // namespace goldref

@@ -275,14 +275,29 @@ class Draw:
         return helper.make_model(graph, opset_imports=imports, ir_version=11), feeds
 
 
-def draw_case(schema, random, pinned=None, allows_empty=True):
+def draw_case(schema, random, pinned=None, allows_empty=True, kind=Draw):
     """`pinned` gives the types of some constraints, which the node's ports will use."""
     pinned = pinned or {}
     for _ in range(5000):
         try:
-            case = RECIPES[schema.name](Draw(schema, random, pinned, allows_empty))
+            case = RECIPES[schema.name](kind(schema, random, pinned, allows_empty))
         except UnfitError:
             continue
         if pinned.keys() <= case.types.keys():
             return case
     raise AssertionError(f"the recipe for {schema.name}-{schema.since_version} has no case with {pinned}")
+
+
+def cases_of_every_type(schema, random, kind=Draw):
+    """None has an empty input, so that each reaches the arithmetic."""
+    used = {port.type_str for port in [*schema.inputs, *schema.outputs]}
+    covered = set()
+    for constraint in schema.type_constraints:
+        for type_name in constraint.allowed_type_strs:
+            pin = (constraint.type_param_str, type_name)
+            if pin[0] in used and pin not in covered:
+                case = draw_case(schema, random, dict([pin]), allows_empty=False, kind=kind)
+                covered |= case.types.items()
+                yield case
+    if not covered:
+        yield draw_case(schema, random, allows_empty=False, kind=kind)

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <random>
 
@@ -86,6 +87,13 @@ void checkEveryOperation(std::mt19937_64& random) {
   // Exact angles next to multiples of pi / 2, where only the reduction's own error is left.
   Chunk angles{};
   for (double& x : angles) x = std::floor(std::exp2(static_cast<double>(random() % 2900) / 100)) * std::numbers::pi / 2;
+  // Large ones of every exponent, and the double that comes nearest to a multiple.
+  for (Index i = 0; i < kChunk; i += 2) {
+    const double significand = static_cast<double>(random() >> 11U) * (random() % 2 == 0 ? 1 : -1);
+    angles[i] = std::ldexp(significand, static_cast<int>(random() % 996) - 24);
+  }
+  angles[0] = std::ldexp(6381956970095103, 797);
+  angles[2] = std::numeric_limits<double>::max();
   const B loaded = B::load({DType::Float64, angles.data()}, {0, kChunk});
   for (const auto& [balls, exact] : {std::pair<B, Unary>{sin(loaded), mpfr_sin}, {cos(loaded), mpfr_cos}}) {
     checkEncloses(balls, [&, function = exact](BigFloat& y, Index i) {

@@ -42,6 +42,11 @@ HWY_INLINE V exponentOf(V positive) {
   return fromBits(hn::ShiftRight<52>(bitsOf(positive)) | bitsOf(splat(0x1p52))) - splat(0x1p52 + 1023);
 }
 
+HWY_INLINE V gather(const double* column, V index) {
+  const Bits rows = bitsOf(index + splat(0x1p52)) - bitsOf(splat(0x1p52));
+  return hn::GatherIndex(D(), column, hn::BitCast(hn::RebindToSigned<D>(), rows));
+}
+
 // The ball around a function's computed `value`, given how far the argument's radius can move it.
 template <int Limbs>
 HWY_INLINE Ball<Limbs> enclosing(Number<Limbs> value, V spread, Mask exact) {
@@ -107,19 +112,62 @@ HWY_INLINE Mask hasBit(V integer, std::uint64_t bit) {
   return hn::RebindMask(D(), hn::TestBit(bitsOf(integer + splat(0x1.8p52)), splatBits(bit)));
 }
 
-// x = k pi/2 + r, where |r| < 0.786. Balls carry the errors of that reduction, and no slope is above 1. The last
-// product is under 2^-68 |k| and right to 2e. In either series, nine terms leave 2^-58 and 14 leave 2^-107; those
-// with short coefficients are below 2^-80. Each term is under a third of the one before and the sum is above 0.7, so
-// Horner's rule, the square and the last product cost less than 16e.
+// An angle as k pi/2 + r, give or take whole turns, where |r| < 0.786. Balls carry the errors of the reduction.
+template <int Limbs>
+struct Reduced {
+  V k;
+  Ball<Limbs> r;
+};
+
+constexpr double kLargeAngle = 1U << TurnTable::kFirstExponent;
+
+// Cody and Waite's method. The last product is under 2^-68 |k| and right to 2e.
+template <int Limbs>
+HWY_INLINE Reduced<Limbs> reducedSmall(Ball<Limbs> r) {
+  using N = Number<Limbs>;
+  const V k = nearestInteger(r.mid.high * splat(2 * std::numbers::inv_pi));
+  for (const double head : kHalfPiHeads) r = subtract(r, {N{k * splat(head)}});
+  return {k, subtract(r, {N{k} * numberOf<Limbs>(kHalfPiTail), hn::Abs(k) * splat(0x1p-68 * kFunctionError<Limbs>)})};
+}
+
+// Payne and Hanek's method. The angle is a whole number m of its last places, with |m| < 2^53, so modulo 4 it has m
+// times the table's quarter turns. The first product is below 2^55, and sheds a multiple of 16 exactly. The third is
+// below 2^-53, so its rounding and the table's error total less than 2^-105. Half of kPi is right to 2^-105 too.
+template <int Limbs>
+HWY_INLINE Reduced<Limbs> reducedLarge(V angle) {
+  const auto& parts = turnTable().parts;
+  const V exponent = exponentOf(hn::Abs(angle));
+  const V row = exponent - splat(TurnTable::kFirstExponent);
+  const V m = angle * powerOfTwo(splat(52) - exponent);
+  const Number<2> first = exactProduct(m, gather(parts[0].data(), row));
+  const V remainder = first.high - nearestInteger(first.high * splat(0x1p-4)) * splat(16);
+  const Ball<2> head = add<2>({exactSum(remainder, first.low)}, {exactProduct(m, gather(parts[1].data(), row))});
+  const V k = nearestInteger(head.mid.high);
+  const Ball<2> fraction = add<2>(subtract<2>(head, {{k}}), {{m * gather(parts[2].data(), row)}, splat(0x1p-105)});
+  const Ball<2> r = multiply<2>(fraction, {scaled(numberOf<2>(kPi), splat(0.5)), splat(0x1p-105)});
+  if constexpr (Limbs == 1) {
+    return {k, {{r.mid.high}, r.radius + hn::Abs(r.mid.low)}};
+  } else {
+    return {k, r};
+  }
+}
+
+// No slope is above 1. In either series, nine terms leave 2^-58 and 14 leave 2^-107; those with short coefficients are
+// below 2^-80. Each term is under a third of the one before and the sum is above 0.7, so Horner's rule, the square and
+// the last product cost less than 16e.
 template <int Limbs, bool Cosine>
 HWY_INLINE Ball<Limbs> sinusoid(Ball<Limbs> x) {
   using N = Number<Limbs>;
   constexpr int kTerms = Limbs == 1 ? 9 : 14;
-  const Mask regular = reachOf(x) < splat(0x1p30);
-  Ball<Limbs> r = select(regular, x, {numberOf<Limbs>(0)});
-  const V k = nearestInteger(r.mid.high * splat(2 * std::numbers::inv_pi));
-  for (const double head : kHalfPiHeads) r = subtract(r, {N{k * splat(head)}});
-  r = subtract(r, {N{k} * numberOf<Limbs>(kHalfPiTail), hn::Abs(k) * splat(0x1p-68 * kFunctionError<Limbs>)});
+  Mask regular = reachOf(x) < splat(kLargeAngle);
+  auto [k, r] = reducedSmall(select(regular, x, {numberOf<Limbs>(0)}));
+  if (HWY_UNLIKELY(!all(regular))) {
+    const Mask large = ~regular & isFinite(x.mid.high) & isZero(x.mid.low) & isZero(x.radius);
+    const Reduced<Limbs> reduced = reducedLarge<Limbs>(hn::IfThenElse(large, x.mid.high, splat(kLargeAngle)));
+    k = hn::IfThenElse(large, reduced.k, k);
+    r = select(large, reduced.r, r);
+    regular = regular | large;
+  }
 
   const N z = -(r.mid * r.mid);
   const V quarterTurns = Cosine ? k + splat(1) : k;
@@ -155,9 +203,7 @@ HWY_INLINE Ball<Limbs> arcTangent(Ball<Limbs> x) {
 
 template <int Limbs>
 HWY_INLINE Number<Limbs> lookUp(const ErfTable::Column& column, V index) {
-  const auto rows = hn::BitCast(hn::RebindToSigned<D>(), bitsOf(index + splat(0x1p52)) - bitsOf(splat(0x1p52)));
-  return {hn::GatherIndex(D(), column.high.data(), rows),
-          Limbs == 1 ? zero() : hn::GatherIndex(D(), column.low.data(), rows)};
+  return {gather(column.high.data(), index), Limbs == 1 ? zero() : gather(column.low.data(), index)};
 }
 
 // From the nearest grid point g, erf(g + h) = erf(g) + erf'(g) h (U0/1! + U1/2! + ...), where U0 = 1, U1 = p and

@@ -1,0 +1,1 @@
+"""The table of output hashes that every build must reproduce. See docs/evidence.md."""
