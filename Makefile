@@ -2,9 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= $(shell nproc)
+FUNCTIONS ?= Exp Log Tanh Sigmoid Erf Gelu Sin Cos
+HASHES := PYTHONPATH=tests:bench $(BIN)/python -m hashes
 CPP_FILES = $(shell git ls-files -co --exclude-standard '*.cc' '*.c' '*.h' '*.hpp')
 
 .PHONY: build demo test lint format bench sweep sanitize packages exports docs clean system-packages
+.PHONY: sweep-float32 hashes hashes-clang hashes-debug hashes-aarch64
 
 build: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -35,6 +38,27 @@ bench: build .venv/test
 sweep: build .venv/test
 	$(BIN)/pytest -q -n $(JOBS) -m sweep
 	$(BIN)/pytest -q -n $(JOBS) --seeds 50 tests/test_rounding.py tests/test_exact.py
+
+# What an older build has swept says nothing of this one.
+sweep-float32: build
+	[ build/sweep/started -nt build/tests/sweep_inputs ] || { rm -rf build/sweep; mkdir build/sweep; touch build/sweep/started; }
+	printf '%s\n' $(FUNCTIONS) | xargs -P $(JOBS) -n 1 build/tests/sweep_inputs build/sweep
+
+hashes: build .venv/test
+	$(HASHES) --rewrite $(CURDIR)/build/goldref
+
+hashes-clang: TOOLS := clang-19
+hashes-aarch64: TOOLS := g++-aarch64-linux-gnu qemu-user
+hashes-aarch64: EMULATOR := qemu-aarch64 -L $(CURDIR)/build-aarch64/root
+hashes-aarch64: build-aarch64/root
+hashes-clang hashes-debug hashes-aarch64: hashes-%: build .venv/test
+	thirdparty/install-packages.sh $(TOOLS)
+	cmake --preset $* $(CMAKE_ARGS)
+	cmake --build build-$* --parallel $(JOBS) --target goldref_command
+	$(HASHES) $(EMULATOR) $(CURDIR)/build-$*/goldref
+
+build-aarch64/root: thirdparty/unpack-arm64.sh
+	$< $@
 
 sanitize: build .venv/test
 	tests/sanitize.sh
