@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
-from onnx import compose, helper
+from onnx import helper
 
 from hashes.cases import cases_by_datapath
 
@@ -29,11 +29,29 @@ class Batch:
     rows: list  # of each output
 
 
+def add_prefix(graph, prefix):
+    """That of onnx.compose misses what subgraphs capture, and the names in Gradient's attributes."""
+    for value in [*graph.input, *graph.output, *graph.initializer]:
+        value.name = prefix + value.name
+    for node in graph.node:
+        node.ClearField("name")
+        for names in (node.input, node.output):
+            names[:] = [name and prefix + name for name in names]
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                add_prefix(attribute.g, prefix)
+            elif node.op_type == "Gradient" and attribute.name == "y":
+                attribute.s = prefix.encode() + attribute.s
+            elif node.op_type == "Gradient":
+                attribute.strings[:] = [prefix.encode() + name for name in attribute.strings]
+
+
 def write_batch(folder, cases):
     (folder / "inputs").mkdir(parents=True)
     graph = helper.make_graph([], "batch", [], [])
     for i, case in enumerate(cases):
-        part = compose.add_prefix_graph(copy.deepcopy(case.model.graph), f"{i}/")
+        part = copy.deepcopy(case.model.graph)
+        add_prefix(part, f"{i}/")
         for info in part.input:
             feed = case.proto_of(info.name.removeprefix(f"{i}/"))
             feed.name = info.name
