@@ -11,3 +11,7 @@ foreach(source c/classify.c cpp/classify.cc)
   add_test(NAME classify_${language} COMMAND classify_${language} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(classify_${language} PROPERTIES PASS_REGULAR_EXPRESSION "digit 1")
 endforeach()
+
+# Verilator builds and links this itself. Here it gets the project's warnings and a compile command for clang-tidy.
+add_library(rtl_golden OBJECT rtl/golden.cc)
+target_link_libraries(rtl_golden PRIVATE goldref::headers)
