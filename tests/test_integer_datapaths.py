@@ -171,6 +171,20 @@ def test_the_multipliers_are_shown(random):
     )
 
 
+@pytest.mark.parametrize(("left", "right"), [((2, 3), (3, 0)), ((2, 3), (2, 3, 0)), ((0, 3), (3, 2)), ((2, 0), (0, 2))])
+def test_the_accumulators_of_empty_products(left, right):
+    a, b, one, zero = np.ones(left, np.int8), np.ones(right, np.int8), np.float32(1), np.int8(0)
+    columns = right[-1]
+    inputs = a, one, zero, b, np.ones(columns, np.float32), np.zeros(columns, np.int8), one, zero
+    model, feeds = node_model("QLinearMatMul", inputs)
+    session = goldref.Session(
+        model, numerics={"model": {"requantizer": {"multiplier": "fixed-point"}}}, accumulators=True
+    )
+    sums, shifts = session.run(["y0:accumulator", "y0:shift"], feeds)
+    assert_same_bits(sums, (a @ b).astype(np.int32))
+    assert shifts.tolist() == [30] * columns
+
+
 def test_the_preset_matches_onnxruntime_on_ten_million_outputs(random):
     outputs = unlike_exact = 0
     for group, kernel, is_per_channel in [(1, 3, True), (1, 1, False), (32, 3, True), (2, 3, False)]:

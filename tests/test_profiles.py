@@ -48,6 +48,35 @@ def test_the_narrowest_level_decides(profile, rounded):
     assert [result.item() for result in results] == [2048 if name in rounded else 2049 for name in "pqrs"]
 
 
+UNNAMED = parse(
+    """g (float[1, 2] a, float[2, 1] b, bool yes) => (float[1, 1] p, float[1, 1] q, float[1, 1] r) {
+    p = MatMul(a, b)
+    [call] q = local.Product(a, b)
+    [choice] r = If(yes) <then_branch = t () => (float[1, 1] u) { u = MatMul(a, b) },
+                          else_branch = e () => (float[1, 1] v) { v = Relu(p) }> }
+    <domain: "local", opset_import: ["": 24]> Product (a, b) => (c) { c = MatMul(a, b) }""",
+    imports=', "local": 1',
+)
+
+
+@pytest.mark.parametrize(("node", "rounded"), [("#0", "p"), ("call/#0", "q"), ("choice/then_branch/#0", "r")])
+def test_a_position_names_one_node(node, rounded):
+    results = goldref.Session(UNNAMED, numerics={"nodes": {node: HALF}}).run(None, FEEDS)
+    assert [result.item() for result in results] == [2048 if name == rounded else 2049 for name in "pqr"]
+
+
+@pytest.mark.parametrize("node", ["call", "choice"])
+@pytest.mark.parametrize("model", [HALF, "onnxruntime-int8", "onnx-function-bodies", {"integer_sums": {}}], ids=str)
+def test_a_node_cannot_exempt_those_inside_it(node, model):
+    with pytest.raises(goldref.InputError, match="nodes inside") as caught:
+        goldref.Session(UNNAMED, numerics={"model": model, "nodes": {node: "exact"}})
+    assert (caught.value.rule, caught.value.node) == ("numerics.stage", node)
+
+
+def test_a_profile_as_text_may_start_with_blanks():
+    assert run("MatMul", FEEDS["a"], FEEDS["b"], numerics=f'\n  {{"model": "{HALF}"}}') == 2048
+
+
 def test_constants_are_folded_with_their_datapath():
     model = parse("g () => (float y) <float[2] a = {2048, 1}, float[2] b = {1, 1}> { y = MatMul(a, b) }")
     assert goldref.Session(model, numerics=HALF).run(None, {})[0] == 2048

@@ -49,7 +49,7 @@ Product matMulProduct(const Tensor& a, const Tensor& b, Tensor& y) {
   const Index columns = b.rank() == 1 ? 1 : b.shape().back();
   // Against a single B, all of A's matrices are one tall matrix.
   const bool isBatched = b.rank() > 2;
-  Index rows = y.size() / columns;
+  Index rows = columns == 0 ? 0 : y.size() / columns;
   if (isBatched) rows = a.rank() == 1 ? 1 : a.shape()[a.rank() - 2];
 
   Product product{

@@ -17,12 +17,13 @@ bool isFixedPoint(const Datapath& datapath) {
 void writeMultipliers(const QuantizedProductNode& node, Operands& io, double alpha, double outputScale) {
   const Tensor& ofA = io.input(node.a.scale);
   const Tensor& ofB = io.input(node.b.scale);
+  const auto shifts = io.hasOutput(kShift) ? io.output(kShift).elements<std::int32_t>() : std::span<std::int32_t>();
   for (Index i = 0; i < io.output(kMultiplier).size(); ++i) {
     const Multiplier multiplier =
         multiplierOf(io.datapath().requantizer, alpha, widened(Source::of(ofA), i / ofB.size()),
                      widened(Source::of(ofB), i % ofB.size()), outputScale);
     convert({DType::Float64, &multiplier.factor}, Sink::of(io.output(kMultiplier)).part({i, 1}));
-    if (io.hasOutput(kShift)) io.output(kShift).elements<std::int32_t>()[i] = multiplier.shift;
+    if (!shifts.empty()) shifts[i] = multiplier.shift;
   }
 }
 

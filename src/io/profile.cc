@@ -195,7 +195,8 @@ std::string presetNames() {
 
 Profile readProfile(const std::string& numerics) {
   if (presets().contains(numerics)) return {Json(numerics).dump(), settingsOf({presets()[numerics], {}}), {}, {}};
-  const bool isText = numerics.starts_with('{');
+  const std::size_t start = numerics.find_first_not_of(" \t\r\n");
+  const bool isText = start != std::string::npos && numerics[start] == '{';
   if (std::error_code ignored; !isText && !exists(Path(numerics), ignored))
     fail(Status::BadInput, "usage.numerics", "'{}' is neither a file nor one of {}", numerics, presetNames());
 

@@ -25,7 +25,8 @@ NodeNumerics::BodyChoice NodeNumerics::apply(Site& site) {
   };
   overlay(profile_.model, false);
   overlayNamed(profile_.operators, site.origin.op);
-  overlayNamed(profile_.nodes, site.origin.node);
+  // Every graph has a "#0", so a position alone means the main graph.
+  if (site.origin.path.empty() || !site.origin.node.starts_with('#')) overlayNamed(profile_.nodes, site.origin.node);
   if (!site.origin.path.empty()) overlayNamed(profile_.nodes, site.origin.path + "/" + site.origin.node);
   return body;
 }

@@ -30,6 +30,18 @@ int furtherInput(Site& site, int first, ValueId value) {
   return position;
 }
 
+// What a profile says of a call, or of a node with subgraphs, does not reach the nodes inside. So it cannot switch off
+// for them what the model's settings switch on.
+void refuseExemption(const Settings& model, const Site& site, bool usesBody) {
+  if (site.node->table().stages.floatSums) return;  // FlexAttention has sums of its own to exempt
+  const Datapath& own = site.datapath;
+  if ((model.datapath.floatSums && !own.floatSums) || (model.datapath.integerSums && !own.integerSums) ||
+      (model.datapath.requantizer && !own.requantizer) || (model.usesFunctionBodies.value_or(false) && !usesBody)) {
+    fail(Status::BadInput, "numerics.stage",
+         "the profile makes this node exact, which does not reach the nodes inside it; name those instead");
+  }
+}
+
 // NOLINTBEGIN(misc-no-recursion): as deep as kMaxNesting
 class GraphBuilder {
  public:
@@ -37,6 +49,7 @@ class GraphBuilder {
       : model_(model),
         external_(path),
         options_(options),
+        modelSettings_(profile.model),
         numerics_(profile),
         functions_(model, diagnostics_),
         opsets_(opsetsOf(model.opset_import())) {
@@ -268,6 +281,9 @@ class GraphBuilder {
     const NodeNumerics::BodyChoice body = numerics_.apply(site);
     noteFaults(site.origin, [&] {
       const bool isOperator = lower(node, site, scope);
+      if (site.node &&
+          (functions_.calledBy(node) != nullptr || std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)))
+        refuseExemption(modelSettings_, site, body.isWanted);
       if (body.isWanted && !(isOperator && useFunctionBody(node, site)) && body.isDemanded)
         fail(Status::BadInput, "numerics.body",
              "the profile asks for a function body, but ONNX has none for this node");
@@ -351,6 +367,7 @@ class GraphBuilder {
   onnx::ModelProto& model_;
   ExternalData external_;
   const Options& options_;
+  const Settings& modelSettings_;
   NodeNumerics numerics_;
   std::vector<Diagnostic> diagnostics_;
   Functions functions_;
