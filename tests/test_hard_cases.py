@@ -31,6 +31,11 @@ def test_exact_sums_are_recognised_without_a_second_look(coarsen, tiers, random)
     assert tiers()["second_look"] < 100
 
 
+def test_an_overflowing_power_needs_no_mpfr(tiers):
+    assert_same_bits(run("Exp", f32(89, 128, 1000, 1e30, np.inf)), f32(*[np.inf] * 5))
+    assert tiers()["mpfr"] == 0
+
+
 def test_a_bias_beside_tiny_products(tiers):
     a, b = f32([2.0**-12, 2.0**-30]), f32([2.0**-12], [2.0**-30])
     assert_same_bits(run("Gemm", a, b, f32(1)), f32([1 + 2.0**-23]))

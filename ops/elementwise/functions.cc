@@ -17,6 +17,20 @@ template <Reals R> struct Reciprocal { R operator()(const R& x) const { return 1
 template <Reals R> struct Sqrt { R operator()(const R& x) const { return sqrt(x); } };
 // clang-format on
 
+// Every type but float64 overflows well before e^128, and the fast tiers know nothing of powers beyond a double's
+// range.
+template <Reals R>
+struct NarrowExp {
+  R operator()(const R& x) const { return exp(clamp(x, -HUGE_VAL, 128)); }
+};
+
+template <int Rank, DType T>
+struct OpExp final : ExpNode {
+  void eval(Operands& io) const override {
+    (T == DType::Float64 ? applyRounded<Exp, T> : applyRounded<NarrowExp, T>)(io);
+  }
+};
+
 // (1 - e^-2x) / (1 + e^-2x), in a form that neither overflows nor cancels.
 template <Reals R>
 struct Tanh {
@@ -63,7 +77,7 @@ struct OpGelu final : GeluNode {
 }  // namespace
 
 GOLDREF_INSTANTIATE(ErfNode, Rounded<ErfNode, Erf>::Op, RoundedOnce, AnyRank, kNumberTypes)
-GOLDREF_INSTANTIATE(ExpNode, Rounded<ExpNode, Exp>::Op, RoundedOnce, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(ExpNode, OpExp, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(GeluNode, OpGelu, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(LogNode, Rounded<LogNode, Log>::Op, RoundedOnce, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(ReciprocalNode, Rounded<ReciprocalNode, Reciprocal>::Op, RoundedOnce, AnyRank, kFloatTypes)
