@@ -48,7 +48,9 @@ def test_an_operator_without_a_body_cannot_be_asked_for_one():
 def test_every_node_test_equals_its_expanded_twin():
     cases, compared = {case.name: case for case in node_tests()}, 0
     for name, case in cases.items():
-        if f"{name}_expanded" not in cases or "bernoulli" in name or "sequence_map" in name or "flexattention" in name:
+        if f"{name}_expanded" not in cases or "bernoulli" in name or "sequence_map" in name:
+            continue
+        if "flexattention" in name and any(attribute.HasField("g") for attribute in case.model.graph.node[0].attribute):
             continue
         inputs, _ = case.data_sets[0]
         actual, expected = (

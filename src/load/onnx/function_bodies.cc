@@ -14,6 +14,7 @@ namespace {
 
 constexpr auto kBodyDomain = "body";
 constexpr std::size_t kCachedBodies = 16;
+constexpr int kFlexAttentionOpset = 26;  // its body lacks an import of ai.onnx; ONNX's tests give it this one
 
 // The last version up to the opset. A body that ONNX added later serves too, as it brings its own imports.
 int versionFor(const std::vector<int>& versions, int opset) {
@@ -58,6 +59,7 @@ class Bodies {
     const int version = versionFor(schema_.context_dependent_function_opset_versions(), origin_.opset);
     if (!schema_.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(node_, types), function, version))
       fail(Status::BadInput, "numerics.body", "ONNX has no function body for these attributes and types");
+    if (schema_.Name() == "FlexAttention") function.add_opset_import()->set_version(kFlexAttentionOpset);
     return function;
   }
 
