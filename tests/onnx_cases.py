@@ -14,6 +14,7 @@ DRAWN_BY_NUMPY += [f"test_training_dropout{ratio}{mask}" for ratio in ("", "_def
 ROUNDING_NOISE = ["test_dft_inverse", "test_dft_inverse_opset19"]
 SOFTMAX_IN_STEPS = "test_attention_4d_causal_fp16_expanded"
 WRONG = [*DRAWN_BY_NUMPY, *ROUNDING_NOISE, SOFTMAX_IN_STEPS]
+SCALAR_IN_A_SEQUENCE = "test_loop16_seq_none"  # right, but ONNX's runner cannot compare it
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import pytest
 
 import goldref
 import goldref.backend
-from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, SOFTMAX_IN_STEPS, WRONG, node_tests
+from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, SCALAR_IN_A_SEQUENCE, SOFTMAX_IN_STEPS, WRONG, node_tests
 
 
 @functools.cache
@@ -33,8 +33,9 @@ def test_the_runner_passes_all_but_the_wrong_cases(kind, least):
         return {test.id().rpartition(".")[2].removesuffix("_cpu"): text for test, text in outcomes}
 
     failures = names(result.failures + result.errors)
-    assert {name: text for name, text in failures.items() if name not in WRONG} == {}
-    assert sorted(failures) == (sorted(WRONG) if kind == "Node" else [])
+    listed = [*WRONG, SCALAR_IN_A_SEQUENCE] if kind == "Node" else []
+    assert {name: text for name, text in failures.items() if name not in listed} == {}
+    assert sorted(failures) == sorted(listed)
     assert (names(result.skipped), result.testsRun >= least) == ({}, True)
 
 
@@ -65,6 +66,15 @@ def test_an_inverse_transform_of_real_numbers_is_real_at_its_middle(name):
     expected = expected.copy()
     expected[0, 5, :, 1] = 0
     np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7)
+
+
+def test_the_runner_refuses_its_own_expected_scalar_in_a_sequence():
+    _, (actual,), (expected,) = outputs_of(SCALAR_IN_A_SEQUENCE)
+    with pytest.raises(TypeError, match="Unable to compare"):
+        runner().assert_similar_outputs([expected], [expected], rtol=0, atol=0)
+    assert expected[0].shape == ()
+    for y, right in zip(actual, expected, strict=True):
+        np.testing.assert_array_equal(y, right, strict=True)
 
 
 def test_the_float16_attention_expects_the_roundings_of_a_function_body():

@@ -215,6 +215,29 @@ def whole_models():
         yield Case(row, networks.encoder(spelled_out=spelled_out, width=24, random=random), tokens)
 
 
+def has_a_valid_body(case):
+    """ONNX's bodies of these operators are invalid for some of the inputs that their schemas allow."""
+    graph = case.model.graph
+    values = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer} | case.feeds
+    match case.row, [values.get(name) for name in graph.node[0].input]:
+        case "AffineGrid", [theta, _]:
+            return theta.shape != (1, 2, 3)
+        case "Attention", [query, _, value, *_]:
+            return query.dtype == value.dtype
+        case "LayerNormalization", [x, *parameters]:
+            axis = next((attribute.i for attribute in graph.node[0].attribute if attribute.name == "axis"), -1)
+            return all(parameter.size in (1, np.prod(x.shape[axis:])) for parameter in parameters)
+        case "MeanVarianceNormalization", [x]:
+            return x.dtype == np.float32
+        case "RMSNormalization", [x, scale]:
+            return x.dtype == scale.dtype
+        case "Shrink", [x]:
+            return x.dtype.kind != "u"
+        case "SoftmaxCrossEntropyLoss", [scores, *_]:
+            return scores.dtype.name != "bfloat16"
+    return True
+
+
 def cases_by_datapath():
     """For each name of a datapath, its --numerics and its cases. Only the exact one runs the older versions."""
     nodes = [*drawn_cases(), *cases_of_any_bits(), *larger_cases(), *microsoft_cases(), *lossless_images()]
@@ -224,7 +247,8 @@ def cases_by_datapath():
         for case in nodes
         if case.model.opset_import[-1].version == NEWEST_OPSETS.get(case.model.opset_import[-1].domain, 1)
     ]
-    return {"exact": ("exact", nodes + models)} | {
-        name: (numerics, [case for case in newest + models if case.row in rows])
-        for name, (numerics, rows) in DATAPATHS.items()
-    }
+    result = {"exact": ("exact", nodes + models)}
+    for name, (numerics, rows) in DATAPATHS.items():
+        cases = [case for case in newest + models if case.row in rows]
+        result[name] = numerics, [case for case in cases if name != "onnx-function-bodies" or has_a_valid_body(case)]
+    return result
