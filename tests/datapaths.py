@@ -113,7 +113,7 @@ def integer_sum(terms, bits=32, overflow="wrap"):
 
 def fixed_point(real, bits):
     fraction, exponent = math.frexp(real)
-    factor = int(math.floor(abs(mpq(fraction)) * 2 ** (bits - 1) + mpq(1, 2))) * (-1 if real < 0 else 1)
+    factor = int(abs(mpq(fraction)) * 2 ** (bits - 1) + mpq(1, 2)) * (-1 if real < 0 else 1)
     return (factor // 2, bits - 2 - exponent) if abs(factor) == 2 ** (bits - 1) else (factor, bits - 1 - exponent)
 
 

@@ -17,6 +17,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+import goldref
 from command_support import assert_fails, checked_json, run_to_manifest, save
 from goldref import _native
 from support import BUILD, ROOT, command, node_model
@@ -241,6 +242,22 @@ def test_external_data_is_read_from_the_models_folder_alone():
     assert_fails(3, "external.range", "'filters'", "validate", "folder/model.onnx")
     save_with_external_data("absent.bin")
     assert_fails(2, "file.read", "absent.bin", "validate", "folder/model.onnx")
+
+
+def test_external_data_may_exceed_what_32_bits_count():
+    size, marks = 2**31 + 8, np.uint8([[1, 2, 3], [4, 5, 6]])
+    model = onnx.parser.parse_model("""<ir_version: 11, opset_import: ["": 21]> g () => (uint8[3] y0, uint8[3] y1) {
+        at = Constant<value_ints = [0, 2147483648, -1]>()  y0 = Gather(w0, at)  y1 = Gather(w1, at) }""")
+    with Path("weights.bin").open("wb") as sparse_file:
+        for i, row in enumerate(marks):
+            weights = model.graph.initializer.add(name=f"w{i}", data_type=onnx.TensorProto.UINT8, dims=[size])
+            weights.data_location = onnx.TensorProto.EXTERNAL
+            for key, value in {"location": "weights.bin", "offset": i * size, "length": size}.items():
+                weights.external_data.add(key=key, value=str(value))
+            for index, mark in zip([0, 2**31, size - 1], row, strict=True):
+                os.pwrite(sparse_file.fileno(), mark.tobytes(), i * size + index)
+    Path("model.onnx").write_bytes(model.SerializeToString())
+    np.testing.assert_array_equal(goldref.Session("model.onnx").run(None, {}), marks)
 
 
 def test_a_download_cache_may_link_a_model_and_its_data():
