@@ -61,10 +61,10 @@ build-aarch64/root: thirdparty/unpack-arm64.sh
 	$< $@
 
 sanitize: build .venv/test
-	tests/sanitize.sh
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/sanitize.sh
 
 packages: build .venv/test
-	$(BIN)/pytest -v -m packaging
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/pytest -v -m packaging
 
 exports: build .venv/test build/exports/whisper-tiny.npz
 	$(BIN)/pytest -v -m exports tests/test_models.py

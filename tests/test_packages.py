@@ -1,10 +1,11 @@
-"""Each way to install goldref runs a model outside the checkout. Those that take a git URL build the last commit."""
+"""Each way to install goldref runs a model outside the checkout. Those that compile it build the last commit."""
 
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 
 import pytest
 
@@ -25,7 +26,14 @@ print("digit", goldref.Session("examples/digits/model.onnx").run(None, {"image":
 def shell(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    environment |= {"CMAKE_GENERATOR": "Ninja", "CMAKE_BUILD_PARALLEL_LEVEL": str(os.cpu_count())}
+    # With the same paths relative to their sources, pip's two builds share their objects.
+    environment |= {
+        "CCACHE_BASEDIR": tempfile.gettempdir(),
+        "CCACHE_NOHASHDIR": "1",
+        "CMAKE_CXX_COMPILER_LAUNCHER": "ccache",
+        "CMAKE_GENERATOR": "Ninja",
+        "SKBUILD_BUILD_DIR": "build",
+    }
 
     def call(*line, **variables):
         result = subprocess.run(line, cwd=tmp_path, env=environment | variables, capture_output=True, text=True)
@@ -53,14 +61,15 @@ def check_python_package(shell, requirement):
     assert "1 passed" in shell("venv/bin/goldref", "test", "examples/digits")
 
 
-def check_cmake_project(shell, definition):
-    shell("cmake", "-S", "examples/cpp", "-B", "build", definition)
+def check_cmake_project(shell, *definitions):
+    shell("cmake", "-S", "examples/cpp", "-B", "build", *definitions)
     shell("cmake", "--build", "build", "--target", "classify")
     assert shell("build/classify").endswith("digit 1\n")
 
 
 def test_wheel(shell, tmp_path):
-    shell(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "wheels", ROOT)
+    shell("git", "clone", ROOT, "source")
+    shell(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "wheels", "./source")
     check_python_package(shell, *tmp_path.glob("wheels/goldref-*.whl"))
 
 
@@ -77,7 +86,8 @@ def test_find_package(shell, prefix):
 
 
 def test_fetch_content(shell):
-    check_cmake_project(shell, f"-DGOLDREF_GIT_URL={ROOT.as_uri()}")
+    unoptimised = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"
+    check_cmake_project(shell, f"-DGOLDREF_GIT_URL={ROOT.as_uri()}", *unoptimised)
 
 
 def test_pkg_config(shell, prefix):
