@@ -86,8 +86,7 @@ def test_find_package(shell, prefix):
 
 
 def test_fetch_content(shell):
-    unoptimised = "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0"
-    check_cmake_project(shell, f"-DGOLDREF_GIT_URL={ROOT.as_uri()}", *unoptimised)
+    check_cmake_project(shell, f"-DGOLDREF_GIT_URL={ROOT.as_uri()}", "-DCMAKE_BUILD_TYPE=Release")
 
 
 def test_pkg_config(shell, prefix):
