@@ -53,6 +53,12 @@ set_source_files_properties(ops/image/codecs.cc PROPERTIES INCLUDE_DIRECTORIES "
 # The kernels keep vectors in structs, which scalable targets cannot do.
 target_compile_definitions(goldref_numeric PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# Highway compiles NEON with +crypto, and GCC cannot inline its vectors' constructors into a std::array's without it.
+# No kernel uses those instructions.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  file(GLOB kernels CONFIGURE_DEPENDS src/numeric/simd/*.cc)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -march=armv8-a+crypto)
+endif()
 
 file(GLOB families CONFIGURE_DEPENDS src/load/onnx/lowerings/*.cc)
 list(TRANSFORM families REPLACE ".*/(.*)\\.cc" "GOLDREF_FAMILY(\\1)\n")
