@@ -89,12 +89,6 @@ ElementText textOfElement(const Tensor& tensor, Index i) {
   return {real.hex + ", " + imaginary.hex, real.decimal + ", " + imaginary.decimal};
 }
 
-Shape indexAt(Index offset, const Shape& shape) {
-  Shape index = rowMajorStrides(shape);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) index[axis] = offset / index[axis] % shape[axis];
-  return index;
-}
-
 }  // namespace
 
 Mismatches mismatchesOf(const Tensor& a, const Tensor& b, const Allowance& allowance) {
@@ -109,6 +103,12 @@ Mismatches mismatchesOf(const Tensor& a, const Tensor& b, const Allowance& allow
       found.first = {i, indexAt(i, a.shape()), textOfElement(a, i), textOfElement(b, i), gap->distance};
   }
   return found;
+}
+
+Shape indexAt(Index offset, const Shape& shape) {
+  Shape index = rowMajorStrides(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) index[axis] = offset / index[axis] % shape[axis];
+  return index;
 }
 
 std::string_view unitOfDistance(DType dtype) {

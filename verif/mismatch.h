@@ -40,6 +40,8 @@ struct Mismatches {
 
 Mismatches mismatchesOf(const Tensor& a, const Tensor& b, const Allowance& allowance);
 
+Shape indexAt(Index offset, const Shape& shape);
+
 // "ULP" or "LSB".
 std::string_view unitOfDistance(DType dtype);
 

@@ -1,6 +1,7 @@
 // Einsum, as products whose rows, columns and depth are lists of offsets.
 #include <map>
 
+#include "graph/error_bound.h"
 #include "numeric/convert.h"
 #include "numeric/float_datapath.h"
 #include "numeric/rounding.h"
@@ -272,6 +273,17 @@ void EinsumNode::checkTensorAttributes(Validation& v) const {
     shape.push_back(lengths[label].is(1) && !v.allHaveRank() ? Dim() : lengths[label]);
   }
   v.setOutput(0, dtype, shape);
+}
+
+// On operands of ones, it counts its terms. Each operand past the second adds a result of the tensor's own type.
+ErrorBound EinsumNode::errorBound(const Evaluation& e) const {
+  if (!kFloatTypes.contains(e.result.dtype())) return {};
+  Inputs ones = e.inputs;
+  for (Value& operand : ones)
+    operand = e.mapped(operand.tensor(), [](std::span<double> x) { std::ranges::fill(x, 1); });
+  ErrorBound bound = sumBound(*this, e, largestMagnitude(e.evaluate(*this, ones)));
+  bound.steps = std::max(static_cast<double>(ones.size()) - 2, 0.0);
+  return bound;
 }
 
 GOLDREF_INSTANTIATE(EinsumNode, OpEinsum, Stepped, AnyRank, kNumberTypes)

@@ -19,7 +19,9 @@ struct Equation {
 };
 
 struct EinsumNode : GraphNode {
-  static constexpr Stages kStages{.floatSums = true};
+  static constexpr Stages kStages {
+    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;

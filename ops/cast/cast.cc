@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include "graph/error_bound.h"
 #include "numeric/convert.h"
 #include "numeric/decimal.h"
 #include "ops/cast/nodes.h"
@@ -52,6 +53,8 @@ struct OpCast final : CastNode {
 void CastNode::checkTensorAttributes(Validation& v) const {
   v.setOutput(0, to ? *to : v.input(1).dtype, v.input(0).shape);
 }
+
+ErrorBound CastNode::errorBound(const Evaluation& /*e*/) const { return {}; }
 
 GOLDREF_INSTANTIATE(CastNode, OpCast, RoundedOnce, AnyRank, kRealTypes | DTypeSet{DType::String})
 

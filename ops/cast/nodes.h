@@ -10,6 +10,7 @@ namespace goldref {
 struct CastNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   std::optional<DType> to;  // else the type of the second input
   ByteFloatRounding rounding;

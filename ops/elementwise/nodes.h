@@ -10,27 +10,28 @@ namespace goldref {
 
 struct UnaryNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 GOLDREF_NODE(AbsNode, UnaryNode);
 GOLDREF_NODE(BitwiseNotNode, UnaryNode);
 GOLDREF_NODE(CeilNode, UnaryNode);
 GOLDREF_NODE(ErfNode, UnaryNode);
-GOLDREF_NODE(ExpNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(ExpNode, UnaryNode);
 GOLDREF_NODE(FloorNode, UnaryNode);
-GOLDREF_NODE(HardSwishNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(HardSwishNode, UnaryNode);
 GOLDREF_NODE(LogNode, UnaryNode);
-GOLDREF_NODE(MishNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(MishNode, UnaryNode);
 GOLDREF_NODE(NegNode, UnaryNode);
 GOLDREF_NODE(NotNode, UnaryNode);
-GOLDREF_NODE(ReciprocalNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(ReciprocalNode, UnaryNode);
 GOLDREF_NODE(ReluNode, UnaryNode);
 GOLDREF_NODE(RoundNode, UnaryNode);
 GOLDREF_NODE(SigmoidNode, UnaryNode);
 GOLDREF_NODE(SignNode, UnaryNode);
 GOLDREF_NODE(SoftplusNode, UnaryNode);
 GOLDREF_NODE(SoftsignNode, UnaryNode);
-GOLDREF_NODE(SqrtNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(SqrtNode, UnaryNode);
 GOLDREF_NODE(TanhNode, UnaryNode);
 
 GOLDREF_NODE(AcosNode, UnaryNode);
@@ -53,15 +54,17 @@ struct Coefficients {
 };
 
 struct ActivationNode : UnaryNode {
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
   Coefficients coefficients;
 };
 
 GOLDREF_NODE(CeluNode, ActivationNode);
 GOLDREF_NODE(EluNode, ActivationNode);
 GOLDREF_NODE(HardSigmoidNode, ActivationNode);
-GOLDREF_NODE(LeakyReluNode, ActivationNode);
+GOLDREF_BOUNDED_NODE(LeakyReluNode, ActivationNode);
 GOLDREF_NODE(SeluNode, ActivationNode);
-GOLDREF_NODE(SwishNode, ActivationNode);
+GOLDREF_BOUNDED_NODE(SwishNode, ActivationNode);
 GOLDREF_NODE(ThresholdedReluNode, ActivationNode);
 
 struct ShrinkNode : UnaryNode {
@@ -75,6 +78,7 @@ struct ShrinkNode : UnaryNode {
 struct SwiGluNode : ActivationNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 // Tells which elements are one of the chosen special values.
@@ -96,6 +100,7 @@ struct BitCastNode : GraphNode {
 
 struct GeluNode : UnaryNode {
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool usesTanh = false;
 };
@@ -110,6 +115,8 @@ struct ClipNode : UnaryNode {
 };
 
 struct BroadcastNode : GraphNode {
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
   enum class Rule : std::uint8_t {
     AllWays,  // NumPy's
     EqualShapes,
@@ -127,14 +134,14 @@ GOLDREF_NODE(AddNode, BroadcastNode);
 GOLDREF_NODE(BitwiseAndNode, BroadcastNode);
 GOLDREF_NODE(BitwiseOrNode, BroadcastNode);
 GOLDREF_NODE(BitwiseXorNode, BroadcastNode);
-GOLDREF_NODE(DivNode, BroadcastNode);
+GOLDREF_BOUNDED_NODE(DivNode, BroadcastNode);
 GOLDREF_NODE(MaxNode, BroadcastNode);
-GOLDREF_NODE(MeanNode, BroadcastNode);
+GOLDREF_BOUNDED_NODE(MeanNode, BroadcastNode);
 GOLDREF_NODE(MinNode, BroadcastNode);
 GOLDREF_NODE(MulNode, BroadcastNode);
-GOLDREF_NODE(PowNode, BroadcastNode);
+GOLDREF_BOUNDED_NODE(PowNode, BroadcastNode);
 GOLDREF_NODE(SubNode, BroadcastNode);
-GOLDREF_NODE(SumNode, BroadcastNode);
+GOLDREF_BOUNDED_NODE(SumNode, BroadcastNode);
 
 struct BitShiftNode : BroadcastNode {
   [[nodiscard]] const NodeTable& table() const override;

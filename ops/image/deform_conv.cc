@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "graph/error_bound.h"
 #include "numeric/balls.h"
 #include "numeric/convert.h"
 #include "numeric/float_datapath.h"
@@ -150,6 +151,8 @@ void DeformConvNode::checkTensorAttributes(Validation& v) const {
   requireField(kOffsetInput, "offset", std::ssize(*shape) - 2);
   if (v.hasInput(kMaskInput)) requireField(kMaskInput, "mask", 1);
 }
+
+ErrorBound DeformConvNode::errorBound(const Evaluation& e) const { return compoundBound(e); }
 
 GOLDREF_INSTANTIATE(DeformConvNode, OpDeformConv, Stepped, AnyRank, kFloatTypes)
 

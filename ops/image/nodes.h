@@ -84,6 +84,7 @@ struct MaxRoiPoolNode : RoiNode {
 struct DeformConvNode : ConvNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Index offsetGroups = 1;
 };

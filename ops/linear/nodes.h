@@ -7,7 +7,9 @@ namespace goldref {
 
 // As numpy.matmul.
 struct MatMulNode : GraphNode {
-  static constexpr Stages kStages{.floatSums = true};
+  static constexpr Stages kStages {
+    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
@@ -16,7 +18,9 @@ struct MatMulNode : GraphNode {
 
 // alpha A B + beta C.
 struct GemmNode : GraphNode {
-  static constexpr Stages kStages{.floatSums = true};
+  static constexpr Stages kStages {
+    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;

@@ -16,14 +16,15 @@ struct ExponentialNode : GraphNode {
 };
 
 GOLDREF_NODE(HardmaxNode, ExponentialNode);
-GOLDREF_NODE(LogSoftmaxNode, ExponentialNode);
-GOLDREF_NODE(SoftmaxNode, ExponentialNode);
+GOLDREF_BOUNDED_NODE(LogSoftmaxNode, ExponentialNode);
+GOLDREF_BOUNDED_NODE(SoftmaxNode, ExponentialNode);
 
 // Inputs: X, scale, bias, mean, variance. In training, further outputs: the running mean and variance, then the
 // batch's.
 struct BatchNormNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double epsilon = 0;
   double momentum = 0;
@@ -40,13 +41,14 @@ struct TrailingNormNode : GraphNode {
   DType statisticsType = DType::Float32;
 };
 
-GOLDREF_NODE(LayerNormNode, TrailingNormNode);
-GOLDREF_NODE(RmsNormNode, TrailingNormNode);
+GOLDREF_BOUNDED_NODE(LayerNormNode, TrailingNormNode);
+GOLDREF_BOUNDED_NODE(RmsNormNode, TrailingNormNode);
 
 // Over each image's groups of channels. Inputs: X, scale, bias.
 struct GroupNormNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   std::optional<Index> groups;  // else each channel is one
   double epsilon = 0;

@@ -29,6 +29,7 @@ struct LinearQuantizerNode : GraphNode {
 struct QuantizeNode : LinearQuantizerNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   std::optional<DType> precision;  // of the division; else the scale's
   ByteFloatRounding rounding;
@@ -37,17 +38,21 @@ struct QuantizeNode : LinearQuantizerNode {
 struct DequantizeNode : LinearQuantizerNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 // Outputs: the codes, the scale, the zero point.
 struct DynamicQuantizeNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 // The output has the type of its zero point, else that of b's scale, else it is the int32 sums.
 struct QuantizedProductNode : GraphNode {
-  static constexpr Stages kStages{.integerSums = true};
+  static constexpr Stages kStages {
+    .integerSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 
   QuantizedPorts a;
   QuantizedPorts b;
@@ -114,6 +119,7 @@ struct MatMulNBitsNode : GraphNode {
 // A plain operator between quantized tensors of one type, each with one scale and zero point.
 struct QLinearNode : GraphNode {
   [[nodiscard]] int keyInput() const override { return operands.empty() ? 0 : operands.front().codes; }
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   std::vector<QuantizedPorts> operands;
   QuantizedPorts y;

@@ -9,6 +9,8 @@
 namespace goldref {
 
 struct RandomNode : GraphNode {
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
   RandomStream stream;
 };
 
@@ -56,6 +58,7 @@ struct MultinomialNode : RandomNode {
 struct DropoutNode : RandomNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double ratio = 0.5;       // where it is no input
   bool isTraining = false;  // likewise

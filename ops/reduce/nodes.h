@@ -8,6 +8,8 @@ namespace goldref {
 
 // The second input lists the axes.
 struct ReduceNode : GraphNode {
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
   // Which axes are reduced when none is listed.
   enum class Unlisted : std::uint8_t { All, None, Spatial };
 
@@ -18,15 +20,17 @@ struct ReduceNode : GraphNode {
 };
 
 struct SummingNode : ReduceNode {
-  static constexpr Stages kStages{.floatSums = true};
+  static constexpr Stages kStages {
+    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 };
 
 GOLDREF_NODE(ReduceL1Node, ReduceNode);
-GOLDREF_NODE(ReduceL2Node, ReduceNode);
-GOLDREF_NODE(ReduceLogSumExpNode, ReduceNode);
-GOLDREF_NODE(ReduceLogSumNode, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceL2Node, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceLogSumExpNode, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceLogSumNode, ReduceNode);
 GOLDREF_NODE(ReduceMaxNode, ReduceNode);
-GOLDREF_NODE(ReduceMeanNode, SummingNode);
+GOLDREF_BOUNDED_NODE(ReduceMeanNode, SummingNode);
 GOLDREF_NODE(ReduceMinNode, ReduceNode);
 GOLDREF_NODE(ReduceProdNode, ReduceNode);
 GOLDREF_NODE(ReduceSumNode, SummingNode);
@@ -56,6 +60,7 @@ struct ArgExtremeNode : GraphNode {
 // The second input is the axis.
 struct CumulativeNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool isExclusive = false;
   bool isReversed = false;

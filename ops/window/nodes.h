@@ -8,7 +8,9 @@ namespace goldref {
 
 // The weights have the input's layout, with output channels in place of the batch.
 struct ConvNode : GraphNode {
-  static constexpr Stages kStages{.floatSums = true};
+  static constexpr Stages kStages {
+    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+  };
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
@@ -24,6 +26,7 @@ struct ConvTransposeNode : ConvNode {
 
   Shape outputPadding;
   Shape outputShape;  // of the spatial axes; it overrides the pads
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
   bool limitsOutputPadding = true;
   bool oddPadGoesLast = false;  // under an output shape, unless the padding is SameUpper or SameLower
 };
@@ -43,12 +46,14 @@ struct MaxPoolNode : PoolNode {
 
 struct AveragePoolNode : PoolNode {
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool countsPadding = false;
 };
 
 struct LpPoolNode : PoolNode {
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double p = 2;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/types.h"
-
 namespace goldref {
 
 Value Execution::take(ValueId id, bool isLastUse) {
@@ -30,9 +28,9 @@ void Execution::evaluate(const Site& site, const Plan::Step& step, std::vector<D
   std::optional<ObservedSite> observedSite;
   const Occasion occasion{observer ? &observedSite.emplace(ObservedSite{*observer, site}) : nullptr, pass};
   try {
-    for (Diagnostic& finding : step.kernel.op
-                                   ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput, occasion)
-                                   : checkedWithData(site).evaluate(inputs_, outputs_, workers_, takeInput, occasion)) {
+    for (Diagnostic& finding : step.kernel.op ? step.kernel.evaluate(inputs_, outputs_, workers_, takeInput, occasion)
+                                              : kernelFor(graph_, site, inputs_, plan_.infos)
+                                                    .evaluate(inputs_, outputs_, workers_, takeInput, occasion)) {
       if (finding.origin.op.empty()) finding.origin = site.origin;
       findings.push_back(std::move(finding));
     }
@@ -53,21 +51,6 @@ void Execution::finish(const Site& site, const Plan::Step& step) {
   for (const ValueId id : step.release) {
     if (cells_[id].keepers == 0) set(id, {});
   }
-}
-
-Kernel Execution::checkedWithData(const Site& site) const {
-  std::vector<TensorInfo> infos(inputs_.size());
-  std::vector<const TensorInfo*> inputs(inputs_.size());
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i] == nullptr) continue;
-    infos[i] = infoOf(*inputs_[i], plan_.infos[site.inputs[i].value]);
-    infos[i].constant = *inputs_[i];
-    inputs[i] = &infos[i];
-  }
-  SymbolTable symbols;
-  Kernel kernel = checkSite(graph_, site, inputs, symbols).kernel;
-  if (!kernel.op) fail(Status::Unsupported, "support.dtype", "goldref does not evaluate this operator on these inputs");
-  return kernel;
 }
 
 }  // namespace goldref

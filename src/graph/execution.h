@@ -39,7 +39,6 @@ class Execution {
   };
 
   Value take(ValueId id, bool isLastUse);
-  [[nodiscard]] Kernel checkedWithData(const Site& site) const;
 
   const Graph& graph_;
   const Plan& plan_;

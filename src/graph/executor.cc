@@ -21,11 +21,7 @@ void unshare(Value& value) {
 
 }  // namespace
 
-Executor::Executor(Graph graph, int threads) : graph_(std::move(graph)), workers_(threads) {
-  for (const GraphInput& input : graph_.inputs) {
-    inputsByName_.emplace(input.info.name, inputs_.size());
-    inputs_.push_back(input.info);
-  }
+Executor::Executor(Graph graph, int threads) : graph_(std::move(graph)), workers_(threads), inputs_(graph_) {
   for (const GraphOutput& output : graph_.outputs) outputs_.push_back(output.info);
   for (ValueId id = 0; const GraphValue& value : graph_.values) valuesByName_.emplace(value.name, id++);
   valuesByName_.erase("");
@@ -56,45 +52,21 @@ std::vector<ValueId> Executor::wantedValues(const std::vector<std::string>& name
 }
 
 RunResult Executor::run(std::vector<NamedValue> feeds, const RunOptions& options) const {
-  std::vector<std::optional<Value>> ordered(inputs_.size());
-  for (NamedValue& feed : feeds) {
-    const auto found = inputsByName_.find(feed.name);
-    if (found == inputsByName_.end()) failForUnknownInput(feed.name, inputs_);
-    if (ordered[found->second]) fail(Status::BadInput, "input.repeated", "input '{}' is given twice", feed.name);
-    ordered[found->second] = std::move(feed.value);
-  }
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    const bool isOptional = !inputs_[i].containers.empty() && inputs_[i].containers.front() == Container::Optional;
-    if (isOptional && !ordered[i]) ordered[i] = Value();
-  }
+  Feeds ordered = inputs_.order(std::move(feeds));
   const DefaultFloatEnvironment environment;
   RunResult result = execute(std::move(ordered), wantedValues(options.outputs), options);
   for (NamedValue& output : result.outputs) unshare(output.value);
   return result;
 }
 
-std::shared_ptr<const Plan> Executor::planFor(const std::vector<std::optional<Value>>& feeds) const {
+std::shared_ptr<const Plan> Executor::planFor(const Feeds& feeds) const {
   PlanCache::Key key;
   key.reserve(8 * feeds.size());
   for (const std::optional<Value>& feed : feeds) feed ? PlanCache::extend(key, *feed) : key.push_back(kNotFed);
-  return plans_.findOrMake(key, [&] {
-    Bindings bindings;
-    for (std::size_t i = 0; i < feeds.size(); ++i) {
-      const std::optional<Value>& feed = feeds[i];
-      const GraphInput& input = graph_.inputs[i];
-      if (!feed && !input.fallback) {
-        fail(Status::BadInput, "input.missing", "input '{}' ({}) is not given", input.info.name, input.info.typeText());
-      }
-      bindings.emplace_back(feed ? TensorInfo::like(*feed) : TensorInfo::holding(*input.fallback));
-    }
-    Plan plan = makePlan(graph_, bindings);
-    if (!plan.faults.empty()) throw Error(plan.faults);
-    return plan;
-  });
+  return plans_.findOrMake(key, [&] { return planForFeeds(graph_, feeds); });
 }
 
-RunResult Executor::execute(std::vector<std::optional<Value>> feeds, std::span<const ValueId> wanted,
-                            const RunOptions& options) const {
+RunResult Executor::execute(Feeds feeds, std::span<const ValueId> wanted, const RunOptions& options) const {
   const std::shared_ptr<const Plan> plan = planFor(feeds);
   Execution values(graph_, *plan, workers_);
   for (std::size_t i = 0; i < feeds.size(); ++i) {

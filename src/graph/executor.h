@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "goldref/run.h"
-#include "graph/plan.h"
+#include "graph/feeds.h"
 
 namespace goldref {
 
@@ -16,7 +16,7 @@ class Executor {
  public:
   Executor(Graph graph, int threads);
 
-  [[nodiscard]] const std::vector<ValueInfo>& inputs() const { return inputs_; }
+  [[nodiscard]] const std::vector<ValueInfo>& inputs() const { return inputs_.infos(); }
   [[nodiscard]] const std::vector<ValueInfo>& outputs() const { return outputs_; }
   [[nodiscard]] std::vector<std::string> valueNames() const;
 
@@ -25,16 +25,14 @@ class Executor {
 
  private:
   [[nodiscard]] std::vector<ValueId> wantedValues(const std::vector<std::string>& names) const;
-  RunResult execute(std::vector<std::optional<Value>> feeds, std::span<const ValueId> wanted,
-                    const RunOptions& options) const;
-  std::shared_ptr<const Plan> planFor(const std::vector<std::optional<Value>>& feeds) const;
+  RunResult execute(Feeds feeds, std::span<const ValueId> wanted, const RunOptions& options) const;
+  std::shared_ptr<const Plan> planFor(const Feeds& feeds) const;
 
   Graph graph_;
   Workers workers_;
-  std::vector<ValueInfo> inputs_;
+  InputList inputs_;
   std::vector<ValueInfo> outputs_;
   std::unordered_map<std::string_view, ValueId> valuesByName_;
-  std::unordered_map<std::string_view, std::size_t> inputsByName_;
   PlanCache plans_;
 };
 

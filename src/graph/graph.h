@@ -1,6 +1,7 @@
 // A loaded model, in terms that no longer depend on its file format. It does not change once it is made.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,6 +35,8 @@ struct Site {
   std::vector<Port> outputs;
   Datapath datapath = {};
   Stages demanded = {};  // those that were set for this node or its operator, rather than for the model
+  std::map<std::string, std::string> attributes = {};  // as the source states them, or else their defaults
+  bool hasSubgraphs = false;
 };
 
 struct GraphValue {

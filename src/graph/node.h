@@ -13,6 +13,8 @@ namespace goldref {
 class GraphNode;
 class Operands;
 class Validation;
+struct ErrorBound;
+struct Evaluation;
 
 enum class Numerics : std::uint8_t {
   Copied,       // elements are moved, bit for bit; one instantiation serves every dtype
@@ -62,6 +64,9 @@ class GraphNode {
 
   [[nodiscard]] virtual const NodeTable& table() const = 0;
 
+  // What another implementation may give for one output. It is not asked of a node whose class is Copied or Exact.
+  [[nodiscard]] virtual ErrorBound errorBound(const Evaluation& e) const;
+
   // The input whose rank and dtype choose from the table. A node without that input goes by its first output.
   [[nodiscard]] virtual int keyInput() const { return 0; }
 
@@ -107,4 +112,11 @@ NodeTable makeTable() {
 #define GOLDREF_NODE(Node, Family)                         \
   struct Node : Family {                                   \
     [[nodiscard]] const NodeTable& table() const override; \
+  }
+
+// The same, with an error bound of its own.
+#define GOLDREF_BOUNDED_NODE(Node, Family)                                   \
+  struct Node : Family {                                                     \
+    [[nodiscard]] const NodeTable& table() const override;                   \
+    [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override; \
   }

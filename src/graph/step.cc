@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/types.h"
+
 namespace goldref {
 namespace {
 
@@ -149,6 +151,22 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   checked.kernel.datapath = datapath;
   checked.kernel.mayFold = v.mayFold();
   return checked;
+}
+
+Kernel kernelFor(const Graph& graph, const Site& site, std::span<const Value* const> inputs,
+                 std::span<const TensorInfo> planned) {
+  std::vector<TensorInfo> infos(inputs.size());
+  std::vector<const TensorInfo*> known(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i] == nullptr) continue;
+    infos[i] = planned.empty() ? TensorInfo::like(*inputs[i]) : infoOf(*inputs[i], planned[site.inputs[i].value]);
+    infos[i].constant = *inputs[i];
+    known[i] = &infos[i];
+  }
+  SymbolTable symbols;
+  Kernel kernel = checkSite(graph, site, known, symbols).kernel;
+  if (!kernel.op) fail(Status::Unsupported, "support.dtype", "goldref does not evaluate this operator on these inputs");
+  return kernel;
 }
 
 }  // namespace goldref

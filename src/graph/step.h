@@ -41,4 +41,9 @@ struct CheckedSite {
 CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<const TensorInfo*>& inputs,
                       SymbolTable& symbols);
 
+// The kernel for these very inputs. `planned` has the type of each of the graph's values, unless all inputs are
+// tensors.
+Kernel kernelFor(const Graph& graph, const Site& site, std::span<const Value* const> inputs,
+                 std::span<const TensorInfo> planned);
+
 }  // namespace goldref

@@ -83,6 +83,7 @@ class GraphBuilder {
                   .path = pathOf(site.origin) + "/" + attribute.name(),
                   .depth = scope.depth + 1};
       builder.addSubgraph(*attribute.mutable_g(), inner, site.origin);
+      site.hasSubgraphs = true;
       std::vector<int> ports;
       for (const ValueId captured : draft.captures()) ports.push_back(furtherInput(site, ownInputs, captured));
       return std::make_shared<Subgraph>(attribute.name(), std::move(draft.graph), std::move(ports));
@@ -281,8 +282,7 @@ class GraphBuilder {
     const NodeNumerics::BodyChoice body = numerics_.apply(site);
     noteFaults(site.origin, [&] {
       const bool isOperator = lower(node, site, scope);
-      if (site.node &&
-          (functions_.calledBy(node) != nullptr || std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)))
+      if (site.node && (functions_.calledBy(node) != nullptr || site.hasSubgraphs))
         refuseExemption(modelSettings_, site, body.isWanted);
       if (body.isWanted && !(isOperator && useFunctionBody(node, site)) && body.isDemanded)
         fail(Status::BadInput, "numerics.body",

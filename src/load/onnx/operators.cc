@@ -1,5 +1,7 @@
 #include "load/onnx/operators.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -40,6 +42,33 @@ const Schema& schemaOf(const Origin& origin) {
   fail(Status::Invalid, "graph.operator", "{} needs opset {} or later", op, operators.at(op).begin()->first);
 }
 
+// Empty for what is no number, string or list of them.
+std::string textOf(const onnx::AttributeProto& attribute) {
+  constexpr int kLongestList = 64;
+  const auto listOf = [&](const auto& items) {
+    if (items.size() <= kLongestList) return fmt::format("[{}]", fmt::join(items, ", "));
+    return fmt::format("{} values with the hash {:x}", items.size(),
+                       std::hash<std::string>()(attribute.SerializeAsString()));
+  };
+  switch (attribute.type()) {
+    case onnx::AttributeProto::FLOAT: return fmt::to_string(attribute.f());
+    case onnx::AttributeProto::INT: return fmt::to_string(attribute.i());
+    case onnx::AttributeProto::STRING: return attribute.s();
+    case onnx::AttributeProto::FLOATS: return listOf(attribute.floats());
+    case onnx::AttributeProto::INTS: return listOf(attribute.ints());
+    case onnx::AttributeProto::STRINGS: return listOf(attribute.strings());
+    default: return {};
+  }
+}
+
+std::map<std::string, std::string> attributesOf(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
+  std::map<std::string, std::string> texts;
+  for (const onnx::AttributeProto& attribute : node.attribute()) texts[attribute.name()] = textOf(attribute);
+  for (const auto& [name, described] : schema.attributes()) texts.try_emplace(name, textOf(described.default_value));
+  std::erase_if(texts, [](const auto& entry) { return entry.second.empty(); });
+  return texts;
+}
+
 }  // namespace
 
 void lowerOperator(onnx::NodeProto& node, Site& site, Draft& draft, ExternalData& external,
@@ -56,6 +85,7 @@ void lowerOperator(onnx::NodeProto& node, Site& site, Draft& draft, ExternalData
   for (std::size_t i = 0; i < site.outputs.size(); ++i)
     site.outputs[i].constraint = schema.constraintOf(schema.op.outputs(), i);
 
+  site.attributes = attributesOf(node, schema.op);
   std::shared_ptr<const GraphNode> lowered = lowering->lower(reader);
   for (auto& [i, value] : reader.finish()) {
     site.inputs.resize(std::max<std::size_t>(site.inputs.size(), i + 1));

@@ -1,0 +1,19 @@
+#include <cmath>
+
+#include "graph/error_bound.h"
+#include "ops/linear/nodes.h"
+
+namespace goldref {
+
+ErrorBound MatMulNode::errorBound(const Evaluation& e) const {
+  return sumBound(*this, e, static_cast<double>(e.input(0).shape().back()));
+}
+
+ErrorBound GemmNode::errorBound(const Evaluation& e) const {
+  GemmNode unsignedGemm = *this;
+  unsignedGemm.alpha = std::abs(alpha);
+  unsignedGemm.beta = std::abs(beta);
+  return sumBound(unsignedGemm, e, static_cast<double>(e.input(0).shape()[transposeA ? 0 : 1]));
+}
+
+}  // namespace goldref
