@@ -93,12 +93,8 @@ class Checker::Pass {
     disturbed_.erase(id);
   }
 
-  [[nodiscard]] std::size_t positionOf(const Site& site) const {
-    return replay_.producerOf(valuesAt(site.outputs).front()) - graph_.sites.data();
-  }
-
   [[nodiscard]] FloatRounding accumulatorFor(const Site& site, DType output) const {
-    return accumulatorOf(checker_.declared_[positionOf(site)], output);
+    return accumulatorOf(checker_.declared_[replay_.positionOf(site)], output);
   }
 
   [[nodiscard]] Value read(ValueId id, const TensorInfo& expected) const {
@@ -201,13 +197,9 @@ class Checker::Pass {
     for (const Site& inner : region.sites) {
       for (const ValueId output : valuesAt(inner.outputs)) listed_.insert(output);
     }
-    Layer layer{.node = site.origin, .position = positionOf(site), .tensor = replay_.nameOf(id)};
+    Layer layer{.node = site.origin, .position = replay_.positionOf(site), .tensor = replay_.nameOf(id)};
     layer.region = region.sites.empty() ? std::vector{site.origin} : originsOf(region.sites);
-    if (value.isTensor()) {
-      layer.dtype = value.tensor().dtype();
-      layer.shape = value.tensor().shape();
-      layer.elements = value.tensor().size();
-    }
+    layer.describe(value);
     return findings_.layers.emplace_back(std::move(layer));
   }
 
@@ -334,7 +326,7 @@ class Checker::Pass {
       widen(resample(result, sample, forNearbyInputs).value_or(Value()));
       errors = errorsOf(comparison);
       if (errors.sums.errorSquares <= spread.allowedSquares(expected.size())) statistics.reset();
-      if (sample > 0 && errors.largestShare > kHopelessShare && errors.wrong > expected.size() / 16) break;
+      if (isHopeless(errors, expected.size(), sample)) break;
     }
     layer.own = errors.sums;
     layer.largestShare = errors.largestShare;
@@ -351,7 +343,7 @@ class Checker::Pass {
   [[nodiscard]] Errors sequentialErrors(const Result& result, const Margin& margin) const {
     const Tensor& expected = result.expected.tensor();
     Site site = result.site;
-    site.datapath.floatSums = checker_.declared_[positionOf(site)].value_or(
+    site.datapath.floatSums = checker_.declared_[replay_.positionOf(site)].value_or(
         FloatAccumulation{.rounding = {.format = accumulatorFor(site, expected.dtype()).format}});
     return errorsOf({checker_.workers_, expected, replay_.evaluate(site, result.inputs)[result.port].tensor(), margin});
   }

@@ -7,23 +7,13 @@
 #include <vector>
 
 #include "goldref/run.h"
+#include "verif/dump.h"
 #include "verif/judge/tolerances.h"
 #include "verif/report/findings.h"
 
 namespace goldref {
 
 using ProgressCallback = std::function<void(const Origin& node, std::size_t done, std::size_t total)>;
-
-// What the other implementation computed from one sample.
-struct Dump {
-  std::vector<std::string> names;
-
-  // The name under which it has a tensor, if it does.
-  std::function<std::optional<std::string>(const std::string& tensor)> find;
-
-  // `expected` says what goldref has in its place, for files that do not describe themselves.
-  std::function<Value(const std::string& name, const TensorInfo& expected)> read;
-};
 
 class Checker {
  public:

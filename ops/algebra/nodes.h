@@ -19,12 +19,11 @@ struct Equation {
 };
 
 struct EinsumNode : GraphNode {
-  static constexpr Stages kStages {
-    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.floatSums = true};
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Equation equation;
 };

@@ -115,8 +115,6 @@ struct ClipNode : UnaryNode {
 };
 
 struct BroadcastNode : GraphNode {
-  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-
   enum class Rule : std::uint8_t {
     AllWays,  // NumPy's
     EqualShapes,
@@ -124,6 +122,7 @@ struct BroadcastNode : GraphNode {
   };
 
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
   [[nodiscard]] virtual DType resultType(DType key) const { return key; }
 
   Rule rule = Rule::AllWays;

@@ -7,23 +7,21 @@ namespace goldref {
 
 // As numpy.matmul.
 struct MatMulNode : GraphNode {
-  static constexpr Stages kStages {
-    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.floatSums = true};
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
   [[nodiscard]] int keyInput() const override { return 1; }
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 // alpha A B + beta C.
 struct GemmNode : GraphNode {
-  static constexpr Stages kStages {
-    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.floatSums = true};
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double alpha = 1;
   double beta = 1;

@@ -50,9 +50,8 @@ struct DynamicQuantizeNode : GraphNode {
 
 // The output has the type of its zero point, else that of b's scale, else it is the int32 sums.
 struct QuantizedProductNode : GraphNode {
-  static constexpr Stages kStages {
-    .integerSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.integerSums = true};
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   QuantizedPorts a;
   QuantizedPorts b;

@@ -8,21 +8,19 @@ namespace goldref {
 
 // The second input lists the axes.
 struct ReduceNode : GraphNode {
-  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-
   // Which axes are reduced when none is listed.
   enum class Unlisted : std::uint8_t { All, None, Spatial };
 
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool keepDims = true;
   Unlisted unlisted = Unlisted::All;
 };
 
 struct SummingNode : ReduceNode {
-  static constexpr Stages kStages {
-    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.floatSums = true};
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 GOLDREF_NODE(ReduceL1Node, ReduceNode);

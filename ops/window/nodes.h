@@ -8,12 +8,11 @@ namespace goldref {
 
 // The weights have the input's layout, with output channels in place of the batch.
 struct ConvNode : GraphNode {
-  static constexpr Stages kStages {
-    .floatSums = true [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
-  };
+  static constexpr Stages kStages{.floatSums = true};
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Window window;
   Index groups = 1;

@@ -25,11 +25,18 @@ struct Arguments {
   ComparisonOptions comparison;
   std::vector<std::string> paths;
   bool json = false;
+  std::string secondModel;
+  std::vector<std::string> against;
+  std::vector<std::string> allowed;  // [OP=]TOLERANCE
+  std::uint64_t samples = 1;         // of random inputs
+  std::string page;
 };
 
 Status validateCommand(const Arguments& arguments);
 Status runCommand(const Arguments& arguments);
 Status compareCommand(const Arguments& arguments);
+Status checkCommand(const Arguments& arguments);
+Status diffCommand(const Arguments& arguments);
 Status testCommand(const Arguments& arguments);
 Status opsCommand(const Arguments& arguments);
 

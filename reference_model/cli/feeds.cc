@@ -33,7 +33,7 @@ class FeedReader {
       : arguments_(arguments), inputs_(inputs), shapes_(shapes) {}
 
   // What is named comes first, so that it can stand in for a part of an earlier run.
-  Feeds read() && {
+  GivenInputs read() && {
     std::vector<std::string> others;
     for (const std::string& argument : arguments_.inputs) {
       const ValueInfo* const input = inputNamedBy(argument, inputs_);
@@ -136,7 +136,7 @@ class FeedReader {
   const Arguments& arguments_;
   const std::vector<ValueInfo>& inputs_;
   const InputShapes& shapes_;
-  Feeds feeds_;
+  GivenInputs feeds_;
 };
 
 // Makes up the inputs that are not fed. A symbol keeps the size that a feed or --shape gives it anywhere.
@@ -177,12 +177,12 @@ void addRandomFeeds(std::vector<NamedValue>& feeds, const std::vector<ValueInfo>
 
 }  // namespace
 
-Feeds feedsOf(const Arguments& arguments, const std::vector<ValueInfo>& inputs) {
+GivenInputs feedsOf(const Arguments& arguments, const std::vector<ValueInfo>& inputs) {
   const InputShapes shapes = parseShapes(arguments.shapes);
   for (const auto& [name, shape] : shapes) {
     if (findNamed(inputs, name) == nullptr) failForUnknownInput(name, inputs);
   }
-  Feeds feeds = FeedReader(arguments, inputs, shapes).read();
+  GivenInputs feeds = FeedReader(arguments, inputs, shapes).read();
   for (const auto& [name, value] : feeds.values) {
     const auto given = shapes.find(name);
     if (given == shapes.end() || !value.isTensor() || value.tensor().shape() == given->second) continue;
@@ -191,6 +191,39 @@ Feeds feedsOf(const Arguments& arguments, const std::vector<ValueInfo>& inputs) 
   }
   if (arguments.seed) addRandomFeeds(feeds.values, inputs, shapes, *arguments.seed);
   return feeds;
+}
+
+std::vector<Arguments> samplesOf(const Arguments& arguments, const std::vector<ValueInfo>& inputs) {
+  constexpr std::uint64_t kMostSamples = 100'000;
+  if (arguments.samples == 0 || arguments.samples > kMostSamples)
+    fail(Status::BadInput, "usage.samples", "--samples must be from 1 to {}", kMostSamples);
+  const auto needed = std::ranges::count(inputs, false, &ValueInfo::hasDefault);
+  const auto isWhole = [&](const std::string& path) {
+    if (!is_directory(Path(path)) && !path.ends_with(".npz")) return needed == 1 && is_regular_file(Path(path));
+    return std::ssize(ValueStore(path).values()) >= needed;
+  };
+  std::vector<std::string> sources;
+  for (const std::string& path : arguments.inputs) {
+    const std::size_t before = sources.size();
+    for (int i = 0; is_directory(Path(path) / fmt::format("test_data_set_{}", i)); ++i)
+      sources.push_back(Path(path) / fmt::format("test_data_set_{}", i));
+    if (sources.size() == before) sources.push_back(path);
+  }
+  Arguments one = arguments;
+  one.inputs = sources;
+  std::vector<Arguments> samples;
+  if (sources.size() > 1 && std::ranges::all_of(sources, isWhole)) {
+    for (const std::string& source : sources) {
+      one.inputs = {source};
+      samples.push_back(one);
+    }
+    return samples;
+  }
+  for (std::uint64_t i = 0; i < arguments.samples; ++i) {
+    if (arguments.seed) one.seed = *arguments.seed + i;
+    samples.push_back(one);
+  }
+  return samples;
 }
 
 }  // namespace goldref::cli

@@ -37,17 +37,7 @@ class CommandLine {
 
     CLI::App& run = command("run", "Evaluate a model, and write its outputs and a manifest", runCommand);
     addModel(run);
-    CLI::Option* const inputs =
-        run.add_option("-i,--input", arguments_.inputs,
-                       "A tensor file, bound by NAME or else in graph order; or an .npz file, the folder of an earlier "
-                       "run, or a test_data_set_N folder")
-            ->type_name("[NAME=]FILE|DIR");
-    run.add_option_function<std::string>(
-           "--random-inputs",
-           [this](const std::string& text) { arguments_.seed = parseWholeNumber("--random-inputs", text); },
-           "Make up the inputs that -i does not give. Open dimensions are 1, unless --shape sets them")
-        ->type_name("SEED");
-    inputs->take_all();
+    addInputs(run);
     run.add_option("-o,--output", arguments_.output, "The folder for the outputs and manifest.json")
         ->type_name("DIR")
         ->required();
@@ -57,6 +47,24 @@ class CommandLine {
         "Also write the sums, multipliers and shifts of each quantized product, and note the bits that it needs");
 
     addCompareOptions(command("compare", "Compare two tensors, or two folders of them, bit for bit", compareCommand));
+
+    CLI::App& check =
+        command("check", "Judge another implementation's tensors, and name the nodes that are wrong", checkCommand);
+    addModel(check);
+    check
+        .add_option("--against", arguments_.against,
+                    "Its tensors, for each sample: a run, an .npz file, or a folder of NAME.npy")
+        ->type_name("DIR")
+        ->required();
+    addJudging(check);
+    addEncoding(check, "Raw and hex files without a manifest");
+
+    CLI::App& diff = command(
+        "diff", "Tell whether the second model is a faithful conversion of the first, and where not", diffCommand);
+    addModel(diff);
+    diff.add_option("CONVERTED", arguments_.secondModel, "The model to judge")->required();
+    addJudging(diff);
+    diff.remove_option(diff.get_option("--numerics"));
 
     CLI::App& test =
         command("test", "Run ONNX test cases, and compare the outputs with the expected ones", testCommand);
@@ -113,6 +121,41 @@ class CommandLine {
         ->type_name("NAME=1x3x224x224")
         ->allow_extra_args(false);
     addNumerics(command);
+  }
+
+  void addInputs(CLI::App& command) {
+    CLI::Option* const inputs =
+        command
+            .add_option(
+                "-i,--input", arguments_.inputs,
+                "A tensor file, bound by NAME or else in graph order; or an .npz file, the folder of an earlier "
+                "run, or a test_data_set_N folder")
+            ->type_name("[NAME=]FILE|DIR");
+    command
+        .add_option_function<std::string>(
+            "--random-inputs",
+            [this](const std::string& text) { arguments_.seed = parseWholeNumber("--random-inputs", text); },
+            "Make up the inputs that -i does not give. Open dimensions are 1, unless --shape sets them")
+        ->type_name("SEED");
+    inputs->take_all();
+  }
+
+  void addJudging(CLI::App& command) {
+    addInputs(command);
+    command
+        .add_option_function<std::string>(
+            "--samples", [this](const std::string& text) { arguments_.samples = parseWholeNumber("--samples", text); },
+            "How many samples of random inputs, with seeds from SEED on. Each -i DIR or .npz that has all inputs is "
+            "one too")
+        ->type_name("N")
+        ->needs("--random-inputs");
+    command
+        .add_option("--allow", arguments_.allowed,
+                    "In place of the derived bound: bits, or such as Conv=4ulp or 1e-3rel+1e-6abs")
+        ->type_name("[OP=]TOLERANCE")
+        ->allow_extra_args(false);
+    command.add_flag("--json", arguments_.json, "Print the report as JSON");
+    command.add_option("--html", arguments_.page, "Also write the report as a web page")->type_name("FILE");
   }
 
   void addOutputOptions(CLI::App& run) {

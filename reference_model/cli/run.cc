@@ -32,7 +32,7 @@ bool belongsToAccumulator(const std::string& name) {
 Status runCommand(const Arguments& arguments) {
   const Session session(arguments.model, arguments.options);
   report(session.warnings());
-  Feeds feeds = feedsOf(arguments, session.inputs());
+  GivenInputs feeds = feedsOf(arguments, session.inputs());
   if (arguments.encoding) requireUseFor(*arguments.encoding, arguments.format, feeds.bareFormat);
   RunRecord record{.model = arguments.model,
                    .externalData = session.externalData(),

@@ -3,7 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(goldref_python NB_DOMAIN goldref NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP arrays.cc custom_ops.cc module.cc)
+nanobind_add_module(goldref_python NB_DOMAIN goldref NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
+  arrays.cc calls.cc custom_ops.cc judges.cc module.cc)
 target_include_directories(goldref_python PRIVATE ..)
 target_link_libraries(goldref_python PRIVATE goldref_api Python::NumPy)
 # Users import onnx and onnxruntime in the same process, each with its own copy of ONNX.

@@ -1,39 +1,21 @@
 // The extension module. goldref/_native.pyi documents what it defines.
-#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <chrono>
-
 #include "core/fail.h"
-#include "core/names.h"
 #include "goldref/goldref.h"
 #include "numeric/rounding.h"
 #include "numeric/simd/targets.h"
-#include "python/arrays.h"
-#include "python/custom_ops.h"
+#include "python/calls.h"
+#include "python/judges.h"
 
 namespace goldref::python {
 namespace {
 
 using nb::literals::operator""_a;
-
-nb::object fromPackage(const char* name) { return nb::module_::import_("goldref").attr(name); }
-
-nb::list listOf(const std::vector<Diagnostic>& diagnostics) {
-  nb::list list;
-  for (const Diagnostic& d : diagnostics) {
-    const auto ofNode = [&](const nb::object& field) { return d.origin.op.empty() ? nb::none() : field; };
-    list.append(fromPackage("Diagnostic")(nameOf(d.status), toPython(d.rule), toPython(d.message),
-                                          ofNode(toPython(d.origin.node)), ofNode(toPython(d.origin.op)),
-                                          ofNode(toPython(d.origin.domain)), ofNode(nb::int_(d.origin.opset)),
-                                          d.tolerated, toPython(d.text()), ofNode(toPython(d.origin.path))));
-  }
-  return list;
-}
 
 void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -41,13 +23,7 @@ void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     const char* type = error.status() == Status::Invalid ? "InvalidError" : "InputError";
     if (error.status() == Status::Unsupported) type = "UnsupportedError";
-    PyErr_SetObject(fromPackage(type).ptr(), fromPackage(type)(listOf(error.diagnostics())).ptr());
-  }
-}
-
-void warn(const std::vector<Diagnostic>& diagnostics, const char* category) {
-  for (const Diagnostic& diagnostic : diagnostics) {
-    nb::module_::import_("warnings").attr("warn")(toPython(diagnostic.text()), fromPackage(category));
+    PyErr_SetObject(fromPackage(type).ptr(), fromPackage(type)(toPython(error.diagnostics())).ptr());
   }
 }
 
@@ -95,74 +71,19 @@ nb::list namesOf(const std::vector<ValueInfo>& infos) {
   return names;
 }
 
-// Calls load(source) without the GIL, for a path, serialised bytes or a ModelProto.
-template <class Load>
-auto withModel(nb::handle model, const Load& load) {
-  const nb::object held =
-      nb::hasattr(model, "SerializeToString") ? model.attr("SerializeToString")() : nb::borrow(model);
-  std::filesystem::path path;
-  const bool isBytes = nb::isinstance<nb::bytes>(held);
-  if (!isBytes && !nb::try_cast(held, path)) throw nb::type_error("a model is a path, bytes or an onnx.ModelProto");
-  const ModelSource source = isBytes ? ModelSource::memory(PyBytes_AS_STRING(held.ptr()), nb::len(held)) : path;
-  const nb::gil_scoped_release unlock;
-  return load(source);
-}
-
-Options optionsOf(std::optional<int> threads, bool strict, const nb::iterable& plugins) {
-  if (nb::isinstance<nb::str>(plugins)) throw nb::type_error("plugins is a list");
-  Options options{.threads = threads.value_or(0), .strict = strict};
-  for (const nb::handle plugin : plugins) options.plugins.push_back(pluginOf(plugin));
-  return options;
-}
-
 void construct(Session* self, nb::handle model, std::optional<int> threads, nb::handle numerics, bool strict,
                const nb::iterable& plugins, bool accumulators) {
-  Options options = optionsOf(threads, strict, plugins);
+  Options options = optionsOf(threads, strict, plugins, numerics);
   options.accumulators = accumulators;
-  if (!numerics.is_none()) {
-    const bool isProfile = nb::isinstance<nb::dict>(numerics);
-    options.numerics =
-        textOf(nb::module_::import_(isProfile ? "json" : "os").attr(isProfile ? "dumps" : "fspath")(numerics));
-  }
   const Session session = withModel(model, [&](const ModelSource& source) { return Session(source, options); });
   warn(session.warnings(), "ModelWarning");
   new (self) Session(session);
 }
 
-// Lets Python handle Ctrl-C, without taking the GIL for every node.
-class SignalCheck {
- public:
-  void operator()(const Origin& /*node*/, std::size_t /*done*/, std::size_t /*total*/) {
-    if (Clock::now() < last_ + std::chrono::milliseconds(100)) return;
-    const nb::gil_scoped_acquire lock;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    last_ = Clock::now();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last_ = Clock::now();
-};
-
-nb::dict dictOf(nb::handle mapping) {
-  if (nb::isinstance<nb::dict>(mapping)) return nb::borrow<nb::dict>(mapping);
-  nb::dict copy;
-  if (!mapping.is_none() && !nb::hasattr(mapping, "keys"))
-    throw nb::type_error("the feeds are a dict from input names to arrays");
-  if (!mapping.is_none()) copy.update(mapping);
-  return copy;
-}
-
 nb::object run(const Session& session, nb::handle names, nb::handle feed, nb::handle /*runOptions*/, bool intermediate,
                nb::handle referenceFeed) {
-  std::vector<NamedValue> feeds;
   std::vector<nb::object> keep;
-  for (const auto& [key, object] : dictOf(feed.is_none() ? referenceFeed : feed)) {
-    std::string name = textOf(key);
-    const ValueInfo* const input = findNamed(session.inputs(), name);
-    if (input == nullptr) failForUnknownInput(name, session.inputs());
-    feeds.push_back({std::move(name), valueOf(object, *input, keep)});
-  }
+  std::vector<NamedValue> feeds = feedsOf(feed.is_none() ? referenceFeed : feed, session.inputs(), keep);
 
   RunOptions options{.progress = SignalCheck()};
   if (nb::isinstance<nb::str>(names)) throw nb::type_error("output_names is a list of names, or None");
@@ -189,8 +110,8 @@ nb::object run(const Session& session, nb::handle names, nb::handle feed, nb::ha
 }
 
 nb::list validateModel(nb::handle model, const std::optional<InputShapes>& shapes, const nb::iterable& plugins) {
-  const Options options = optionsOf(1, false, plugins);
-  return listOf(withModel(
+  const Options options = optionsOf(1, false, plugins, nb::none());
+  return toPython(withModel(
       model, [&](const ModelSource& source) { return validate(source, shapes.value_or(InputShapes()), options); }));
 }
 
@@ -215,6 +136,8 @@ NB_MODULE(_native, module) {  // NOLINT
       .def_prop_ro("output_names", [](const Session& session) { return namesOf(session.outputs()); });
   module.def("validate", validateModel, "model"_a, "shapes"_a = nb::none(), nb::kw_only(), "plugins"_a = nb::tuple(),
              "Lists every independent fault of a model.");
+
+  defineJudges(module);
 
   module.def("simd_targets", simd::availableTargets);
   module.def("use_simd_target", simd::useTarget);

@@ -21,13 +21,13 @@ double largestSumIn(const Tensor& magnitudes) {
 
 }  // namespace
 
-Tensor Evaluation::evaluate(const GraphNode& node, const Inputs& others) const {
-  const Site site{.origin = {},
-                  .node = {std::shared_ptr<const void>(), &node},
-                  .inputs = std::vector<Port>(others.size()),
-                  .outputs = {{0}}};
+Tensor evaluateAlone(const GraphNode& node, const Inputs& inputs, const Workers& workers) {
+  Site site;
+  site.node = {std::shared_ptr<const void>(), &node};
+  site.inputs.resize(inputs.size());
+  site.outputs.push_back({0});
   std::vector<const Value*> values;
-  for (const Value& value : others) values.push_back(value.isNone() ? nullptr : &value);
+  for (const Value& value : inputs) values.push_back(value.isNone() ? nullptr : &value);
   std::array<Value, 1> outputs;
   kernelFor({}, site, values, {}).evaluate(values, outputs, workers);
   return outputs[0].tensor();

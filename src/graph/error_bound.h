@@ -32,13 +32,17 @@ struct ErrorBound {
 // An input that is left out is None.
 using Inputs = std::vector<Value>;
 
+// The first output of a node that is in no graph, and so takes whatever types it can evaluate.
+Tensor evaluateAlone(const GraphNode& node, const Inputs& inputs, const Workers& workers);
+
 // What a bound sees: one evaluation of a node, and one of its outputs.
 struct Evaluation {
   [[nodiscard]] bool hasInput(int i) const { return i < std::ssize(inputs) && !inputs[i].isNone(); }
   [[nodiscard]] const Tensor& input(int i) const { return inputs[i].tensor(); }
 
-  // The first output of any node on other inputs, whatever types its format allows.
-  [[nodiscard]] Tensor evaluate(const GraphNode& node, const Inputs& others) const;
+  [[nodiscard]] Tensor evaluate(const GraphNode& node, const Inputs& others) const {
+    return evaluateAlone(node, others, workers);
+  }
 
   // The inputs without their signs, with narrow floats as float32.
   [[nodiscard]] Inputs magnitudes() const;

@@ -40,6 +40,22 @@ void writeFile(const Path& path, std::initializer_list<std::string_view> pieces)
   file.close();
 }
 
+void replaceFile(const Path& path, std::string_view content) {
+  // A device or a pipe cannot be replaced.
+  if (exists(path) && !is_regular_file(path)) return writeFile(path, {content});
+  const Path target = weakly_canonical(path);
+  const Path draft = target.parent_path() / fmt::format(".goldref-{}", getpid());
+  try {
+    writeFile(draft, {content});
+    rename(draft, target);
+  } catch (const std::exception&) {
+    const std::string reason = std::generic_category().message(errno);
+    std::error_code ignored;
+    remove(draft, ignored);
+    fail(Status::BadInput, "file.write", "cannot write '{}': {}", path.string(), reason);
+  }
+}
+
 OutputFile::OutputFile(Path path) : path_(std::move(path)), file_(path_, std::ios::binary) { requireGood(); }
 
 void OutputFile::write(std::string_view bytes) {

@@ -18,6 +18,9 @@ std::ifstream openFile(const Path& path);
 std::string readFile(const Path& path);
 void writeFile(const Path& path, std::initializer_list<std::string_view> pieces);
 
+// Leaves either the whole new file or what was there before.
+void replaceFile(const Path& path, std::string_view content);
+
 // For a file that is made piece by piece. It is whole only once `close` has returned.
 class OutputFile {
  public:

@@ -9,8 +9,10 @@ namespace goldref {
 // A result that fails is tried against up to this many samples of the disturbance.
 inline constexpr int kDisturbances = 8;
 
-// An error this many times what one sample allows needs no further sample.
-inline constexpr double kHopelessShare = 256;
+// Whether no further sample could explain the errors.
+inline bool isHopeless(const Errors& errors, Index count, int sample) {
+  return sample > 0 && errors.largestShare > 256 && errors.wrong > count / 16;
+}
 
 // Samples come in pairs that move each element in opposite directions, so one of the two crosses any threshold nearby.
 class Disturbance {

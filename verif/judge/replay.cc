@@ -32,7 +32,7 @@ bool isExact(const Site& site) {
 Replay::Replay(const Graph& graph, const std::vector<NamedValue>& feeds, const Workers& workers)
     : graph_(graph),
       workers_(workers),
-      producers_(graph.values.size()),
+      positions_(graph.values.size()),
       consumers_(graph.values.size()),
       isConstant_(graph.values.size()) {
   const Feeds ordered = InputList(graph).order(feeds);
@@ -44,7 +44,9 @@ Replay::Replay(const Graph& graph, const std::vector<NamedValue>& feeds, const W
   for (std::size_t index = 0; index < graph.sites.size(); ++index) {
     const Site& site = graph.sites[index];
     const Plan::Step& step = plan_.steps[index];
+    for (const ValueId id : valuesAt(site.outputs)) positions_[id] = index;
     if (dynamic_cast<const PlaceholderNode*>(site.node.get()) != nullptr && !step.isFolded) {
+      inputsByName_.emplace(nameOf(site.outputs[0].value), site.outputs[0].value);
       fed_[site.outputs[0].value] = evaluate(site, inputsOf(site, given))[0];
       continue;
     }
@@ -53,12 +55,13 @@ Replay::Replay(const Graph& graph, const std::vector<NamedValue>& feeds, const W
         step.isFolded ||
         (step.kernel.mayFold && std::ranges::all_of(inputs, [&](ValueId id) { return isConstant(id); }));
     for (const ValueId id : valuesAt(site.outputs)) {
-      producers_[id] = &site;
       isConstant_[id] = makesConstants;
     }
     for (const ValueId id : inputs) consumers_[id].push_back(&site);
   }
 }
+
+std::size_t Replay::positionOf(const Site& site) const { return positions_[valuesAt(site.outputs).front()]; }
 
 Value Replay::known(ValueId id) const {
   if (const std::optional<Value>& constant = info(id).constant) return *constant;
@@ -108,8 +111,8 @@ std::vector<const Site*> Replay::sitesBefore(ValueId output, FunctionRef<bool(Va
     open.pop_back();
     if (isEnd(id)) {
       ends.push_back(id);
-    } else if (sites.insert(producers_[id]).second) {
-      for (const ValueId input : valuesAt(producers_[id]->inputs)) {
+    } else if (sites.insert(&siteOf(id)).second) {
+      for (const ValueId input : valuesAt(siteOf(id).inputs)) {
         if (seen.insert(input).second) open.push_back(input);
       }
     }

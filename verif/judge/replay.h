@@ -33,8 +33,15 @@ class Replay {
   [[nodiscard]] const std::string& nameOf(ValueId id) const { return graph_.values[id].name; }
 
   // Null for a graph's input.
-  [[nodiscard]] const Site* producerOf(ValueId id) const { return producers_[id]; }
+  [[nodiscard]] const Site* producerOf(ValueId id) const { return fed_.contains(id) ? nullptr : &siteOf(id); }
   [[nodiscard]] const std::vector<const Site*>& consumersOf(ValueId id) const { return consumers_[id]; }
+
+  // Its producer, or else its Placeholder.
+  [[nodiscard]] const Site& siteOf(ValueId id) const { return graph_.sites[positions_[id]]; }
+
+  // Also of a region's copy of the site.
+  [[nodiscard]] std::size_t positionOf(const Site& site) const;
+  [[nodiscard]] ValueId inputNamed(const std::string& name) const { return inputsByName_.at(name); }
 
   // No fed element has a say in it, though a fed shape may.
   [[nodiscard]] bool isConstant(ValueId id) const { return isConstant_[id]; }
@@ -64,7 +71,8 @@ class Replay {
   const Graph& graph_;
   const Workers& workers_;
   Plan plan_;
-  std::vector<const Site*> producers_;
+  std::vector<std::size_t> positions_;  // of the site that makes each value
+  std::unordered_map<std::string_view, ValueId> inputsByName_;
   std::vector<std::vector<const Site*>> consumers_;  // a site that reads a value twice is listed twice
   std::vector<bool> isConstant_;
   Values fed_;

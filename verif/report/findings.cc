@@ -130,6 +130,13 @@ std::vector<Origin> originsOf(const std::vector<Site>& sites) {
   return origins;
 }
 
+void Layer::describe(const Value& value) {
+  if (!value.isTensor()) return;
+  dtype = value.tensor().dtype();
+  shape = value.tensor().shape();
+  elements = value.tensor().size();
+}
+
 void Findings::add(Findings more) {
   std::set<std::size_t> blamed;
   for (const Fault& fault : faults) blamed.insert(fault.position);

@@ -60,6 +60,9 @@ struct Fault {
 
 // A tensor that was judged, with the conversions that follow it. Sums and counts are over all samples.
 struct Layer {
+  // Sets the type and the size.
+  void describe(const Value& value);
+
   Origin node;
   std::size_t position = 0;
   std::string tensor;

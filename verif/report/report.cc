@@ -1,5 +1,7 @@
 #include "verif/report/report.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -52,7 +54,8 @@ Json jsonOf(const Picture::Map& map) {
 }
 
 Json jsonOf(const OverflowRisk& risk) {
-  return with(risk.node, {{"dtype", nameOf(risk.dtype)}, {"sum", roughly(risk.sum)}, {"limit", largestValue(risk.dtype)}});
+  return with(risk.node,
+              {{"dtype", nameOf(risk.dtype)}, {"sum", roughly(risk.sum)}, {"limit", largestValue(risk.dtype)}});
 }
 
 template <class Item>
@@ -104,7 +107,8 @@ Json jsonOf(const Layer& layer, Report::Command command) {
                {"differences", listOf(layer.differences)},
                {"sqnr", decibels(noiseOf(layer.accumulated))},
                {"cosine", roughly(cosineOf(layer.accumulated), 7)},
-               {"saturation", roughly(static_cast<double>(layer.saturated) / std::max(static_cast<double>(layer.elements), 1.0))},
+               {"saturation",
+                roughly(static_cast<double>(layer.saturated) / std::max(static_cast<double>(layer.elements), 1.0))},
                {"overflows", layer.overflowed}});
   if (layer.weights.aSquares > 0) json["weights_sqnr"] = decibels(noiseOf(layer.weights));
   return json;
@@ -137,30 +141,32 @@ bool isComplete(const Report& report) {
          (report.command == Report::Command::Check || (findings.unpaired.empty() && findings.unpairedInFirst.empty()));
 }
 
-bool hasError(const Report& report) {
-  return !std::ranges::all_of(report.diagnostics, &Diagnostic::tolerated);
-}
+bool hasError(const Report& report) { return !std::ranges::all_of(report.diagnostics, &Diagnostic::tolerated); }
 
 std::pair<std::string, std::string> verdictOf(const Report& report) {
   const Findings& findings = report.findings;
   if (hasError(report)) return {"error", "Nothing was judged."};
-  const std::string judged = fmt::format("{} on {}", counted(findings.layers.size() - unjudgedLayers(findings), "tensor"),
-                                         counted(findings.samples, "sample"));
+  const std::string judged =
+      fmt::format("{} on {}", counted(findings.layers.size() - unjudgedLayers(findings), "tensor"),
+                  counted(findings.samples, "sample"));
   if (!findings.faults.empty()) {
     const Origin& first = findings.faults.front().node;
     return {"faulty", fmt::format("{} in {}; {} at node {:?} ({}).", counted(findings.faults.size(), "fault"), judged,
                                   findings.faults.size() == 1 ? "it is" : "the first is", first.node, first.op)};
   }
-  if (!isComplete(report)) return {"incomplete", fmt::format("No fault in {}, but not everything could be judged.", judged)};
-  return {"passed", fmt::format("No fault in {}: {} every difference.", judged,
-                                report.command == Report::Command::Check ? "what is allowed covers" : "number formats explain")};
+  if (!isComplete(report))
+    return {"incomplete", fmt::format("No fault in {}, but not everything could be judged.", judged)};
+  return {"passed",
+          fmt::format("No fault in {}: {} every difference.", judged,
+                      report.command == Report::Command::Check ? "what is allowed covers" : "number formats explain")};
 }
 
 }  // namespace
 
 Status Report::status() const {
   if (hasError(*this)) return statusOf(diagnostics);
-  return !findings.faults.empty() || (command == Command::Diff && !isComplete(*this)) ? Status::ResultsDiffer : Status::Ok;
+  return !findings.faults.empty() || (command == Command::Diff && !isComplete(*this)) ? Status::ResultsDiffer
+                                                                                      : Status::Ok;
 }
 
 Json Report::json() const {

@@ -12,6 +12,7 @@ from goldref._errors import (
     UnpredictableWarning,
     UnsupportedError,
 )
+from goldref._judges import Report, check, diff
 from goldref._native import Session, __version__, validate
 from goldref._types import CustomOp, TensorType, ValueInfo
 
@@ -23,12 +24,15 @@ __all__ = [
     "InvalidError",
     "ModelWarning",
     "OverflowWarning",
+    "Report",
     "Session",
     "TensorType",
     "UnpredictableWarning",
     "UnsupportedError",
     "ValueInfo",
     "__version__",
+    "check",
+    "diff",
     "get_include",
     "validate",
 ]

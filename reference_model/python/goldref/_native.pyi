@@ -56,6 +56,30 @@ def validate(
     model: _Model, shapes: Mapping[str, Sequence[int]] | None = None, *, plugins: _Plugins = ()
 ) -> list[Diagnostic]: ...
 
+# These give a report as JSON, and take one.
+def check(
+    model: _Model,
+    samples: Iterable[tuple[Mapping[str, Any], dict[str, Any] | str | PathLike[str]]],
+    subjects: list[str],
+    allow: list[str],
+    threads: int | None,
+    numerics: str | PathLike[str] | dict[str, Any] | None,
+    plugins: _Plugins,
+    /,
+) -> str: ...
+def diff(
+    first: _Model,
+    second: _Model,
+    samples: Iterable[Mapping[str, Any]],
+    subjects: list[str],
+    allow: list[str],
+    threads: int | None,
+    plugins: _Plugins,
+    /,
+) -> str: ...
+def table_of(report: str, /) -> str: ...
+def page_of(report: str, /) -> str: ...
+
 # For goldref's own tests.
 def simd_targets() -> list[str]: ...
 def use_simd_target(name: str, /) -> None: ...
