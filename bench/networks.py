@@ -97,24 +97,41 @@ def mobilenet_v2(*, narrowing: int = 1, random: Any = None) -> onnx.ModelProto:
     return b.model(_image(), b.classify(b.op("Clip", b.conv_norm(x, channels, features, 1), *bounds), features))
 
 
-def quantized(model: onnx.ModelProto, feeds: Feeds, **options: Any) -> onnx.ModelProto:
-    """Fold BatchNormalization, then quantize to uint8 activations and int8 weights in onnxruntime's QOperator form."""
+def optimised(model: onnx.ModelProto, level: str = "basic") -> onnx.ModelProto:
+    """What onnxruntime saves at the level "basic", which folds BatchNormalization, or "extended", which also fuses."""
     import onnxruntime
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.graph_optimization_level = getattr(onnxruntime.GraphOptimizationLevel, f"ORT_ENABLE_{level.upper()}")
+        options.optimized_model_filepath = path = f"{folder}/model.onnx"
+        onnxruntime.InferenceSession(model.SerializeToString(), options)
+        return onnx.load(path)
+
+
+def quantized(model: onnx.ModelProto, feeds: Feeds, *, fold: bool = True, **options: Any) -> onnx.ModelProto:
+    """Fold BatchNormalization, then quantize to uint8 activations and int8 weights in onnxruntime's QOperator form."""
     from onnxruntime import quantization
 
     with tempfile.TemporaryDirectory() as folder:
-        folding = onnxruntime.SessionOptions()
-        folding.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        folding.optimized_model_filepath = path = f"{folder}/model.onnx"
-        onnxruntime.InferenceSession(model.SerializeToString(), folding)
+        path = f"{folder}/model.onnx"
+        onnx.save(optimised(model) if fold else model, path)
         reader = SimpleNamespace(get_next=iter([feeds, None]).__next__)
         usual = {"quant_format": quantization.QuantFormat.QOperator, "activation_type": quantization.QuantType.QUInt8}
-        quantization.quantize_static(path, path, reader, per_channel=True, **usual | options)
+        quantization.quantize_static(path, path, reader, **usual | {"per_channel": True} | options)
         return onnx.load(path)
 
 
 def encoder(
-    *, spelled_out: bool, layers: int = 2, width: int = 128, heads: int = 4, random: Any = None
+    *,
+    spelled_out: bool,
+    layers: int = 2,
+    width: int = 128,
+    heads: int = 4,
+    vocabulary: int = 30522,
+    masked_score: float = float(np.finfo(np.float32).min),
+    random: Any = None,
 ) -> onnx.ModelProto:
     """A BERT encoder, with LayerNormalization and Gelu as operators or as their formulas."""
     b = Builder(random)
@@ -143,9 +160,9 @@ def encoder(
         shape = b.constant([0, 0, heads, -1], np.int64)
         return b.op("Transpose", b.op("Reshape", dense(x, width, width), shape), perm=order)
 
-    x = norm(b.op("Gather", b.normal(30522, width), "input_ids"))
+    x = norm(b.op("Gather", b.normal(vocabulary, width), "input_ids"))
     hidden = b.op("Sub", b.constant(1), b.op("Cast", "attention_mask", to=TensorProto.FLOAT))
-    mask = b.op("Unsqueeze", b.op("Mul", hidden, b.constant(np.finfo(np.float32).min)), b.constant([1, 2], np.int64))
+    mask = b.op("Unsqueeze", b.op("Mul", hidden, b.constant(masked_score)), b.constant([1, 2], np.int64))
     for _ in range(layers):
         scores = b.op("MatMul", split_heads(x, [0, 2, 1, 3]), split_heads(x, [0, 2, 3, 1]))
         scores = b.op("Add", b.op("Div", scores, b.constant(math.sqrt(width / heads))), mask)

@@ -10,32 +10,11 @@ import pytest
 
 import goldref
 import networks
+from model_loaders import LOADERS
 from quantized import in_onnxruntime_session
-from support import BUILD, SHARED, assert_same_bits, needs_shared, on_every_target
+from support import BUILD, assert_same_bits, on_every_target
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
-
-
-def shared(name, *shapes):
-    def load():
-        (path,) = (SHARED / "models/onnx" / name).glob("*.onnx")
-        random, inputs = np.random.default_rng(0), onnxruntime.InferenceSession(path).get_inputs()
-        return path, {info.name: random.random(shape, np.float32) for info, shape in zip(inputs, shapes, strict=True)}
-
-    return pytest.param(load, id=name, marks=needs_shared("models"))
-
-
-def silero():
-    random = np.random.default_rng(0)
-    feeds = {"input": random.random((2, 576), np.float32) - 0.5, "state": random.random((2, 2, 128), np.float32)}
-    return SHARED / "models/onnx/silero_vad/model.onnx", feeds | {"sr": np.array(16000)}
-
-
-def from_hub(download, feeds):
-    try:
-        return download(), feeds
-    except OSError as error:
-        pytest.skip(f"the model hub cannot be reached: {error}")
 
 
 def exported(name):
@@ -52,23 +31,9 @@ def encoder(spelled_out):
 each_network = pytest.mark.parametrize(
     "load",
     [
-        shared("mnist", (1, 1, 28, 28)),
-        shared("super_resolution", (1, 1, 224, 224)),
-        shared("basic_pitch", (1, 43844, 1)),
-        shared("mnist_quantized", (1, 1, 28, 28)),
-        shared("tract_lgbm_classifier_tensor", (50, 13)),
-        shared("tract_linear_classifier", (50, 12)),
-        shared("tract_qtdnn_10x5_101_i32_biases", (50, 10)),
-        shared("tract_xgboost_regressor_tree", (50, 13)),
-        pytest.param(silero, id="silero", marks=needs_shared("models")),
-        pytest.param(lambda: from_hub(networks.minilm, networks.token_feeds(2, 40)), id="minilm"),
-        pytest.param(lambda: from_hub(networks.piper, networks.phoneme_feeds()), id="piper"),
+        *(pytest.param(load, id=name) for name, load in LOADERS.items()),
         exported("gpt2"),
         exported("whisper-tiny"),
-        pytest.param(lambda: (networks.resnet50().SerializeToString(), networks.image_feeds()), id="resnet50"),
-        pytest.param(
-            lambda: (networks.mobilenet_v2().SerializeToString(), networks.image_feeds(2, 160)), id="mobilenet"
-        ),
         pytest.param(functools.partial(encoder, False), id="encoder"),
         pytest.param(functools.partial(encoder, True), id="encoder spelled out"),
     ],
