@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import urllib.parse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -177,8 +178,52 @@ def dumping(cases: dict[str, Case]) -> None:
     table(f"Dumping the {len(files)} tensors of ResNet-50: ms", header, rows)
 
 
+def judging(cases: dict[str, Case]) -> None:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    def call(*arguments: object) -> Callable[[], object]:
+        line = [str(BUILD / "goldref"), *map(str, arguments), "--threads", "1"]
+        return partial(subprocess.run, line, check=True, capture_output=True)
+
+    rows = []
+    for name in ("ResNet-50", "MobileNetV2", "MiniLM"):
+        path, feeds = cases[name]
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            inputs = ["-i", folder / "inputs.npz"]
+            np.savez(folder / "inputs.npz", allow_pickle=False, **feeds)
+            model = onnx.load(path)
+            conversions = {"float16": convert_float_to_float16(onnx.load(path), keep_io_types=True)}
+            if name == "MiniLM":
+                conversions["int8"] = onnx.load(networks.minilm("model_quantized.onnx"))
+            else:
+                conversions["int8"] = onnx.load(cases[f"{name} int8"][0])
+            conversions["optimised"] = networks.optimised(model)
+            run = partial(call, "run", *inputs, "-o", folder / "out")  # the model comes last
+            row = [name]
+            for label, converted in conversions.items():
+                onnx.save(converted, other := folder / f"{label}.onnx")
+                contenders = {"a": run(path), "b": run(other), "diff": call("diff", path, other, *inputs)}
+                first, second, both = race(contenders, rounds=3).values()
+                row.append(f"{both * 1e3:.0f} ({both / (first + second):.2f})")
+            for dump, names in [("all", [y for node in model.graph.node for y in node.output]), ("outputs", [])]:
+                exposed = onnx.load(path)
+                del exposed.graph.output[: len(names)]
+                exposed.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+                session = peer(exposed.SerializeToString(), 1)
+                (folder / dump).mkdir()
+                for info, tensor in zip(session.get_outputs(), session.run(None, feeds), strict=True):
+                    np.save(folder / dump / f"{urllib.parse.quote(info.name, safe='')}.npy", tensor)
+                contenders = {"run": run(path), "check": call("check", path, *inputs, "--against", folder / dump)}
+                alone, checked = race(contenders, rounds=3).values()
+                row.append(f"{checked * 1e3:.0f} ({checked / alone:.2f})")
+        rows.append(row)
+    header = ["Model", *(f"diff, {label}" for label in conversions), "check, every tensor", "check, outputs only"]
+    table("diff and check on one thread: ms (over one goldref run of each model)", header, rows)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command, datapaths, dumping)}
+    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command, datapaths, dumping, judging)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     chosen = parser.parse_args().only

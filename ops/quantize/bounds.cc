@@ -77,4 +77,9 @@ ErrorBound QuantizedProductNode::errorBound(const Evaluation& e) const {
 // Operands are scaled and rounded before they meet, so the error can be that of a sum 2^9 times the size.
 ErrorBound QLinearNode::errorBound(const Evaluation& e) const { return tieBound(*this, e, y.scale, 0x1p-11); }
 
+// Tables of exponentials and a reciprocal in fixed point are good to a code, not to a tie.
+ErrorBound QLinearSoftmaxNode::errorBound(const Evaluation& /*e*/) const {
+  return {.nearTie = scalarTensor(DType::Bool, 1)};
+}
+
 }  // namespace goldref

@@ -152,6 +152,7 @@ struct QLinearConcatNode : QLinearNode {
 struct QLinearSoftmaxNode : QLinearNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Index axis = -1;
   bool spansLaterAxes = false;

@@ -173,6 +173,16 @@ const Site* coderOf(const Replay& replay, ValueId id) {
   return codes ? site : nullptr;
 }
 
+std::pair<const Site*, int> firstReaderOf(const Replay& replay, ValueId id) {
+  for (int step = 0; step < kLongestLookAhead && !replay.consumersOf(id).empty(); ++step) {
+    const Site& reader = *replay.consumersOf(id).front();
+    const auto port = static_cast<int>(std::ranges::find(reader.inputs, id, &Port::value) - reader.inputs.begin());
+    if (port != 0 || !movesCodes(replay, reader)) return {&reader, port};
+    id = reader.outputs[0].value;
+  }
+  return {nullptr, 0};
+}
+
 // The codes of an input or a constant mean what their first reader takes them for.
 std::optional<Coding> codingOf(const Replay& replay, ValueId id, const Values& values) {
   if (!mayBeCodes(replay.info(id).dtype)) return std::nullopt;
@@ -181,14 +191,9 @@ std::optional<Coding> codingOf(const Replay& replay, ValueId id, const Values& v
   };
   if (const Site* const coder = coderOf(replay, id))
     return ifUnmoved(codingMadeBy(replay, *coder, values), coder != replay.producerOf(id));
-  for (int step = 0; step < kLongestLookAhead && !replay.consumersOf(id).empty(); ++step) {
-    const Site& reader = *replay.consumersOf(id).front();
-    const auto port = static_cast<int>(std::ranges::find(reader.inputs, id, &Port::value) - reader.inputs.begin());
-    if (port != 0 || !movesCodes(replay, reader))
-      return ifUnmoved(codingReadBy(replay, reader, port, values), step > 0);
-    id = reader.outputs[0].value;
-  }
-  return std::nullopt;
+  const auto [reader, port] = firstReaderOf(replay, id);
+  if (reader == nullptr) return std::nullopt;
+  return ifUnmoved(codingReadBy(replay, *reader, port, values), reader->inputs[port].value != id);
 }
 
 Margin formatOfCodes(const Coding& coding, DType codes, const Shape& shape, const Workers& workers) {

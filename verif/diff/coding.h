@@ -28,6 +28,9 @@ std::optional<Coding> codingOf(const Replay& replay, ValueId id, const Values& v
 // The node that chose the coding of a tensor, which others may have moved since. Null if there is none.
 const Site* coderOf(const Replay& replay, ValueId id);
 
+// The first node that does more than move some codes, and its port. Null if there is none.
+std::pair<const Site*, int> firstReaderOf(const Replay& replay, ValueId id);
+
 struct Reading {
   [[nodiscard]] bool isReal() const { return coding || kAllFloatTypes.contains(numbers.dtype()); }
 

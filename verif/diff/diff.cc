@@ -23,22 +23,25 @@ Findings Differ::diff(const std::vector<NamedValue>& feeds, const ProgressCallba
     return walk({a, b, second.pairs, overrides_, banned, progress});
   };
 
-  Walked first = walkWithout({});
-  std::set<ValueId> doubtful;
-  for (const FailedPair& pair : first.failed) {
-    if (pair.isGuessed || pair.isFollowedByFault) doubtful.insert(pair.b);
-  }
-  if (doubtful.empty()) return std::move(first.findings);
+  std::set<ValueId> banned;
+  Walked best = walkWithout(banned);
+  for (const bool areGuesses : {true, false}) {
+    std::set<ValueId> doubtful = banned;
+    for (const FailedPair& pair : best.failed) {
+      if (areGuesses ? pair.isGuessed : pair.isFollowedByFault) doubtful.insert(pair.b);
+    }
+    if (doubtful == banned) continue;
 
-  // Merely passing inside a larger region proves nothing, since more rounding can hide a small fault.
-  Walked again = walkWithout(doubtful);
-  std::set<ValueId> cleared;
-  for (const FailedPair& pair : first.failed) {
-    const bool hasReason = pair.isFollowedByFault || again.passedInFirst.contains(pair.a);
-    if (doubtful.contains(pair.b) && hasReason && again.passedInside.contains(pair.b)) cleared.insert(pair.b);
+    // Merely passing inside a larger region proves nothing, since more rounding can hide a small fault.
+    Walked again = walkWithout(doubtful);
+    const std::size_t before = banned.size();
+    for (const FailedPair& pair : best.failed) {
+      const bool hasReason = pair.isFollowedByFault || again.passedInFirst.contains(pair.a);
+      if (hasReason && again.passedInside.contains(pair.b)) banned.insert(pair.b);
+    }
+    if (banned.size() > before) best = banned == doubtful ? std::move(again) : walkWithout(banned);
   }
-  if (cleared.empty()) return std::move(first.findings);
-  return cleared == doubtful ? std::move(again.findings) : walkWithout(cleared).findings;
+  return std::move(best.findings);
 }
 
 }  // namespace goldref

@@ -91,6 +91,12 @@ const Site* principalOf(const Replay& replay, const Region& region) {
   return principal;
 }
 
+const Site* siteNamed(const Region& region, const Origin& node) {
+  const auto found = std::ranges::find_if(
+      region.sites, [&](const Site& site) { return site.origin.node == node.node && site.origin.path == node.path; });
+  return found != region.sites.end() ? &*found : nullptr;
+}
+
 std::vector<Difference> attributeDifferences(const Replay& a, const Region& ofA, const Replay& b, const Region& ofB) {
   std::vector<Difference> differences;
   auto kindsOfA = byKind(a, ofA);
@@ -108,6 +114,8 @@ std::vector<Difference> attributeDifferences(const Replay& a, const Region& ofA,
     for (std::size_t i = 0; i < inB.size(); ++i)
       std::ranges::copy(differencesOf(inA[i], inB[i]), std::back_inserter(differences));
   }
+  std::ranges::stable_sort(differences, {},
+                           [&](const Difference& difference) { return siteNamed(ofB, difference.node); });
   return differences;
 }
 

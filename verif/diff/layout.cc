@@ -49,10 +49,11 @@ std::vector<Arrangement> arrangementsOf(const Shape& first, const Shape& second,
   std::vector<Arrangement> found;
   if (elementCount(first) != elementCount(second)) return found;
   const auto rank = static_cast<int>(first.size());
+  const bool isFree = reordering == Reordering::Any || (reordering == Reordering::Evident && first != second);
   std::vector<std::vector<int>> orders;
   if (reordering != Reordering::None) orders = channelOrders(rank);
   for (std::vector<int> order = ascending(rank);
-       reordering == Reordering::Any && rank <= kLargestPermutedRank && std::ranges::next_permutation(order).found;)
+       isFree && rank <= kLargestPermutedRank && std::ranges::next_permutation(order).found;)
     orders.push_back(order);
 
   // Orders that differ only in axes of length 1 are the same.

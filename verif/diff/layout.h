@@ -17,7 +17,12 @@ struct Arrangement {
   std::vector<int> order = {};  // as a Transpose has it; empty if the elements keep their order
 };
 
-enum class Reordering : std::uint8_t { None, Channels, Any };
+enum class Reordering : std::uint8_t {
+  None,
+  Channels,  // from axis 1 to the last, or back
+  Evident,   // those, or any if the shapes differ
+  Any,
+};
 
 // Those that the shapes allow. The one that keeps the order comes first, and is left out if it would reshape and
 // `mayReshape` is false.

@@ -29,6 +29,20 @@ int productsIn(const Region& region) {
   return count;
 }
 
+std::set<std::string> nextKindsOf(const Replay& replay, ValueId id) {
+  std::set<std::string> kinds;
+  for (std::vector open{id}; !open.empty();) {
+    const ValueId next = open.back();
+    open.pop_back();
+    for (const Site* const reader : replay.consumersOf(next)) {
+      const ValueId output = reader->outputs[0].value;
+      output != kLeftOut&& convertedValueOf(replay, output) == next ? open.push_back(output)
+                                                                    : void(kinds.insert(kindOf(*reader)));
+    }
+  }
+  return kinds;
+}
+
 struct Candidate {
   ValueId id;
   int products;  // on the longest path to it
@@ -132,12 +146,15 @@ std::optional<Guess> guessPartner(const Replay& a, const Lifetimes& lifetimes, c
     }
     if (!hasNumbers(value)) continue;
     const Reading reading = readingOf(value.tensor(), codingOf(a, candidate.id, {}), a.workers());
-    const auto arrangements = arrangementsOf(reading.numbers.shape(), actual.numbers.shape(), Reordering::Channels);
+    const auto arrangements = arrangementsOf(reading.numbers.shape(), actual.numbers.shape(), Reordering::Evident);
     if (!reading.isReal() || arrangements.empty()) continue;
     const double distance = bestFit(reading.numbers, actual, arrangements, a.workers()).value().distance;
     const bool isNear = distance < kNearDistance;
-    if (distance < least && (isNear || candidate.followsKind)) {
-      least = distance;
+    // Among wrong ones, what comes next tells more than the distance does.
+    const double score =
+        isNear || nextKindsOf(a, candidate.id) == nextKindsOf(b, region.output) ? distance : 4 * distance;
+    if (score < least && (isNear || candidate.followsKind)) {
+      least = score;
       best = {candidate.id, isNear, candidate.followsKind};
     }
   }

@@ -73,9 +73,7 @@ class Trial {
     if (changed != pairs_.end() && !agrees && agreesWith(false)) {
       std::erase_if(pairs_, [](const WeightPair& pair) { return pair.change.has_value(); });
     } else if (changed != pairs_.end() && agrees) {
-      const Weights& weights = ofB_[changed->b];
-      blame("weights", *weights.site, case_.b.nameOf(unconverted(case_.b, weights.id)),
-            "the weights are not the first model's: " + describe(*changed->change), changed->change);
+      blameWeights(ofB_[changed->b], changed->change.value());
     } else if (!agrees) {
       explain();
     }
@@ -270,14 +268,17 @@ class Trial {
                      .picture = std::move(picture)};
   }
 
+  void blameWeights(const Weights& weights, const Picture& change) {
+    // Codes that are only looked up get their scale later. If most are wrong, it is the scale.
+    const bool isScale = weights.coding && isExact(*weights.site) && change.wrong > weights.stored.size() / 2;
+    const Site* const reader = isScale ? firstReaderOf(case_.b, weights.id).first : nullptr;
+    blame("weights", reader != nullptr ? *reader : *weights.site, case_.b.nameOf(unconverted(case_.b, weights.id)),
+          "the weights are not the first model's: " + describe(change), change);
+  }
+
   // A node whose attributes or weights differ, else the one that does the work.
   [[nodiscard]] const Site& suspect() const {
-    for (const Site& site : case_.ofB.sites) {
-      const auto isOfSite = [&](const Difference& difference) {
-        return difference.node.node == site.origin.node && difference.node.path == site.origin.path;
-      };
-      if (std::ranges::any_of(ruling_.differences, isOfSite)) return site;
-    }
+    if (!ruling_.differences.empty()) return *siteNamed(case_.ofB, ruling_.differences.front().node);
     for (const WeightPair& pair : pairs_) {
       if (pair.change) return *ofB_[pair.b].site;
     }

@@ -23,7 +23,7 @@ struct Case {
   std::unordered_map<ValueId, Margin> foreign;  // the formats of those among them that `ofB` does not read
   const Values& givenToB;
   const Reading& actual;
-  Reordering reordering = Reordering::Channels;
+  Reordering reordering = Reordering::Evident;
   bool mayReshape = true;
 };
 

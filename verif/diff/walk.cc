@@ -34,6 +34,7 @@ struct Partner {
   std::optional<std::size_t> layer = std::nullopt;
   std::optional<std::size_t> failure = std::nullopt;
   bool isHuge = false;
+  std::optional<Fault> rearranger = std::nullopt;  // the changed node since which the elements are in another order
 };
 
 class Walk {
@@ -168,7 +169,9 @@ class Walk {
     std::optional<Ruling> byName;
     if (named && isComparable(*named, reading) && regionOfA(*named).sites.size() <= kLargestNamedRegion) {
       byName = tryPair(*named, region, reading, false);
-      if (!byName->fault) return accept(*named, value, region, reading, std::move(*byName), false);
+      const bool isSameNode = kindOf(a_.siteOf(*named)) == kindOf(region.sites.back()) && byName->arrangement &&
+                              byName->arrangement->first != byName->arrangement->second;
+      if (!byName->fault || isSameNode) return accept(*named, value, region, reading, std::move(*byName), false);
     }
     const bool isSums =
         region.sites.back().origin.op == "Cast" && b_.info(region.sites.back().inputs[0].value).dtype == DType::Int32;
@@ -176,11 +179,23 @@ class Walk {
         reading.isReal() && !isSums && source == nullptr ? guessFor(region, reading) : std::nullopt;
     if (guess && guess->partner != named && (guess->isNear || !byName)) {
       Ruling ruling = tryPair(guess->partner, region, reading, false);
-      const bool isSuspect = ruling.fault && guess->isTwin && !byName && !names_.isClaimed(guess->partner);
+      const bool isSuspect =
+          ruling.fault && guess->isTwin && !byName && !names_.isClaimed(guess->partner) && mayEndRegion(region);
       if (isSuspect || (!ruling.fault && ruling.unjudged.empty()))
         return accept(guess->partner, value, region, reading, std::move(ruling), true);
     }
     if (byName && byName->arrangement) accept(*named, value, region, reading, std::move(*byName), false);
+  }
+
+  // A guess that fails needs a firm end. Data movement may be a change of layout, and a product may still lack its
+  // scale or its bias. The next tensor settles either.
+  [[nodiscard]] bool mayEndRegion(const Region& region) const {
+    const Site& principal = *principalOf(b_, region);
+    const std::vector<const Site*>& readers = b_.consumersOf(region.output);
+    const bool getsBias =
+        readers.size() == 1 && readers[0]->origin.op == "Add" &&
+        std::ranges::any_of(valuesAt(readers[0]->inputs), [&](ValueId id) { return b_.isConstant(id); });
+    return principal.node->table().numerics != Numerics::Copied && !(isHeavy(principal) && getsBias);
   }
 
   [[nodiscard]] bool isComparable(ValueId a, const Reading& reading) const {
@@ -231,6 +246,7 @@ class Walk {
       given.givenToA[input] = value;
       if (format != nullptr) given.foreign[input] = *format;
     }
+    if (isOutput) given.reordering = Reordering::Channels;
     // Two Transposes that disagree are a fault, not a matter of layout.
     const auto transposes = [](const Region& some) {
       return !some.sites.empty() && some.sites.back().origin.op == "Transpose";
@@ -278,6 +294,31 @@ class Walk {
     return walked_.findings.layers.size() - 1;
   }
 
+  // A wrong axis may only reorder a tensor. That passes, until a reshape takes the order for granted.
+  void traceRearrangement(const Region& region, Ruling& ruling, Partner& partner) const {
+    for (const ValueId input : region.inputs) {
+      if (!partner.rearranger && partners_.contains(input)) partner.rearranger = partners_.at(input).rearranger;
+    }
+    const auto reshapes = [](const Site& site) { return site.origin.op == "Reshape" || site.origin.op == "Flatten"; };
+    if (ruling.fault && partner.rearranger && ruling.differences.empty() &&
+        std::ranges::any_of(region.sites, reshapes)) {
+      Fault& fault = *ruling.fault;
+      fault.node = partner.rearranger->node;
+      fault.position = partner.rearranger->position;
+      fault.differences = partner.rearranger->differences;
+      fault.region.insert(fault.region.begin(), fault.node);
+    }
+    const auto& [first, second, order] = partner.arrangement;
+    const bool isPlain =
+        order.empty() ? first == second : std::ranges::count(channelOrders(static_cast<int>(order.size())), order) != 0;
+    if (isPlain) {
+      partner.rearranger.reset();
+    } else if (!partner.rearranger && !ruling.differences.empty()) {
+      const Site& site = *siteNamed(region, ruling.differences.front().node);
+      partner.rearranger = {.node = site.origin, .position = b_.positionOf(site), .differences = ruling.differences};
+    }
+  }
+
   void noteFault(Fault fault, Partner& partner, const Region& region, bool isGuessed) {
     for (const ValueId input : region.inputs) {
       const auto before = partners_.find(input);
@@ -295,6 +336,7 @@ class Walk {
               bool isGuessed) {
     runFirstUpTo(a);
     Partner partner{a, ruling.arrangement.value_or(Arrangement()), reading, {}, addLayer(a, region, value)};
+    traceRearrangement(region, ruling, partner);
     Layer& layer = walked_.findings.layers.back();
     layer.isFaulty = ruling.fault.has_value();
     layer.unjudged = ruling.unjudged;

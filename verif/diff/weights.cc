@@ -29,20 +29,29 @@ bool isOperand(const Site& site, int port) {
   return port == 0 || dynamic_cast<const LinearQuantizerNode*>(node) == nullptr;
 }
 
-// That of the narrowest tensor on the way, for a constant that is converted before it is used.
-void takeFormatOfSource(const Replay& replay, ValueId id, Reading& reading) {
-  while (const std::optional<ValueId> source = convertedValueOf(replay, id)) {
-    const DType dtype = replay.info(*source).dtype;
-    if (const std::optional<Coding> coding = codingReadBy(replay, *replay.producerOf(id), 0, {})) {
+// A constant may be converted and moved before it is used, and is then as coarse as the narrowest tensor on the way.
+// Returns false if it is computed.
+bool takeFormatOfSource(const Replay& replay, ValueId id, Reading& reading) {
+  for (bool isMoved = false;;) {
+    const Site& site = replay.siteOf(id);
+    if (site.origin.op.empty() || site.inputs.empty()) return true;
+    const std::optional<ValueId> converted = convertedValueOf(replay, id);
+    if (!converted && !isExact(site)) return false;
+    isMoved = isMoved || !converted;
+    id = converted.value_or(site.inputs[0].value);
+    if (id == kLeftOut || !replay.isConstant(id) || !kRealTypes.contains(replay.info(id).dtype)) return true;
+    const DType dtype = replay.info(id).dtype;
+    if (reading.coding) continue;
+    if (std::optional<Coding> coding = codingReadBy(replay, site, 0, {})) {
+      if (isMoved && coding->scale.size() > 1) coding = {scalarTensor(DType::Float32, largestMagnitude(coding->scale))};
       const double relative = reading.format.epsilon;
       reading.format = formatOfCodes(*coding, dtype, reading.numbers.shape(), replay.workers());
       reading.format.relative += relative;
+      if (isMoved) reading.format.range.reset();
       reading.coding = coding;
-      return;
-    }
-    if (Margin::inUnitsOf(dtype).epsilon > reading.format.epsilon)
+    } else if (Margin::inUnitsOf(dtype).epsilon > reading.format.epsilon) {
       reading.format = readingOf(Tensor(dtype, {}), std::nullopt, replay.workers()).format;
-    id = *source;
+    }
   }
 }
 
@@ -149,9 +158,9 @@ std::vector<Weights> weightsOf(const Replay& replay, const Region& region, const
       std::optional<Coding> coding = codingReadBy(replay, site, port, values);
       if (!coding && isExact(site)) coding = codingOf(replay, id, values);
       Reading reading = readingOf(value.tensor(), coding, replay.workers());
-      takeFormatOfSource(replay, id, reading);
+      const bool isStored = takeFormatOfSource(replay, id, reading);
       if (reading.isReal() || bytesOf(value.tensor().dtype()) == 1)
-        found.push_back({&site, id, value.tensor(), std::move(reading), coding});
+        found.push_back({&site, id, value.tensor(), std::move(reading), coding, isStored});
     }
   }
   return found;
@@ -167,6 +176,7 @@ std::vector<WeightPair> pairWeights(const std::vector<Weights>& a, const std::ve
             std::ranges::count(pairs, i, &WeightPair::a) != 0 ||
             (kindOf(*a[i].site) == kindOf(*b[j].site)) != mustBeOfOneKind)
           continue;
+        if (mayDiffer && !b[j].isStored) continue;
         WeightPair pair = compare(a[i], b[j], slack, workers, mayDiffer);
         pair.a = i;
         pair.b = j;

@@ -17,6 +17,7 @@ struct Weights {
   Tensor stored;
   Reading reading;
   std::optional<Coding> coding;  // of what is stored. The reading has one also if that was dequantized already
+  bool isStored;                 // else it is computed from other constants, with roundings of its own
 };
 
 struct WeightPair {

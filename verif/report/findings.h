@@ -47,10 +47,10 @@ struct Difference {
 };
 
 struct Fault {
-  std::string kind;  // "values", "statistics", "type", "shape", "weights" or "quantization"
+  std::string kind = {};  // "values", "statistics", "type", "shape", "weights" or "quantization"
   Origin node;
-  std::string tensor;
-  std::string reason;
+  std::string tensor = {};
+  std::string reason = {};
   std::size_t position = 0;         // of the node in its graph
   std::vector<Origin> region = {};  // the nodes that were judged together
   std::vector<Difference> differences = {};
