@@ -193,7 +193,7 @@ def test_the_manual_lists_the_operators_of_each_stage():
     )
     for stage in ("float_sums", "integer_sums", "requantizer"):
         (listed,) = re.findall(rf"^\| `{stage}` \| (.*) \|$", manual, re.M)
-        assert listed.split(", ") == sorted(op["name"] for op in operators if stage in op.get("stages", []))
+        assert listed.split(", ") == sorted({op["name"] for op in operators if stage in op.get("stages", [])})
 
 
 def test_the_profiles_in_the_manual_are_valid():

@@ -203,7 +203,7 @@ def test_dynamic_quantize_whose_scale_underflows():
         ("quantize.zero-point", "DequantizeLinear", [np.int32([1]), f(), np.int32(1)], {}),
         ("scalar.shape", "QuantizeLinear", [f(2, 4), f(4)], {"opset": 10}),
         ("scalar.shape", "QuantizeLinear", [f(2, 4), f(4)], MICROSOFT),
-        ("support.custom", "QuickGelu", [f(2)], MICROSOFT),
+        ("support.custom", "BiasSoftmax", [f(2)], MICROSOFT),
         ("support.feature", "QuantizeLinear", [f(2), f()], {"precision": TensorProto.BOOL}),
         ("type.constraint", "QuantizeLinear", [f(2), f()], {"output_dtype": TensorProto.INT64}),
         ("type.constraint", "DequantizeLinear", [np.int8([1]), f().astype(E8M0)], {}),

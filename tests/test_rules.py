@@ -165,6 +165,6 @@ def test_a_rule_waits_for_the_facts_that_it_needs():
 
 def test_every_rule_has_a_test():
     # No input is known to reach these: they guard against faults of goldref's own, or of the system's.
-    guards = {"limit.precision", "support.dtype"}
+    guards = {"limit.precision"}
     tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("*") if path.suffix in (".py", ".cc"))
     assert set(rules_in_sources()) - set(re.findall(r'"([a-z0-9.-]+)"', tests)) - guards == set()

@@ -33,12 +33,14 @@ struct GateActivation {
 struct RecurrentNode : GraphNode {
   static constexpr Stages kStages{.floatSums = true};
 
-  enum Input : std::uint8_t { X, W, R, B, SequenceLens, InitialH, InitialC, P };
+  enum Input : std::uint8_t { X, W, R, B, SequenceLens, InitialH, InitialC, P, WScale, WZeroPoint, RScale, RZeroPoint };
   enum class Direction : std::uint8_t { Forward, Reverse, Both };
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] virtual Index gates() const = 0;
   [[nodiscard]] virtual Index gatesAtOnce() const { return gates(); }  // how many multiply the same hidden state
+  [[nodiscard]] virtual bool isQuantized() const { return false; }
+  [[nodiscard]] int hiddenAxisOfR() const { return isQuantized() ? 1 : 2; }
   [[nodiscard]] Index directions() const { return direction == Direction::Both ? 2 : 1; }
 
   Direction direction = Direction::Forward;
@@ -66,6 +68,14 @@ struct LstmNode : RecurrentNode {
   [[nodiscard]] Index gates() const override { return 4; }
 
   bool couplesInputAndForget = false;
+};
+
+// W and R are 8-bit codes, with their last two axes swapped. What they multiply is quantized first.
+struct QuantizedLstmNode : LstmNode {
+  static constexpr Stages kStages{};
+
+  [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] bool isQuantized() const override { return true; }
 };
 
 }  // namespace goldref

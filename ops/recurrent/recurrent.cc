@@ -1,6 +1,7 @@
 // The steps, and the state that passes from one time step to the next, are in float32 or float64.
 #include "ops/elementwise/nodes.h"
 #include "ops/op.h"
+#include "ops/quantize/nodes.h"
 #include "ops/recurrent/nodes.h"
 #include "ops/steps/array.h"
 #include "ops/steps/shapes.h"
@@ -40,34 +41,61 @@ Array activate(const GateActivation& function, const Array& x) {
   return steps::evaluate(SoftplusNode(), {x});
 }
 
+Index hiddenSizeOf(const RecurrentNode& node, const Operands& io) { return io.input(R).shape()[node.hiddenAxisOfR()]; }
+
+// x W^T + Wb or h R^T + Rb, for some gates of one direction.
+class Projection {
+ public:
+  Projection(const RecurrentNode& node, const Operands& io, RecurrentNode::Input weights, Index direction, Range gates)
+      : datapath_(io.datapath()),
+        weights_(node.isQuantized()
+                     ? Array(io, weights)[direction]
+                     : Array(io, weights)[direction].slice(0, gates).atLeastFloat32().transposed({1, 0})),
+        bias_(io.hasInput(B) ? Array(io, B)[direction]
+                             : Array(io, X).filled(0, {2 * node.gates() * hiddenSizeOf(node, io)})) {
+    bias_ = bias_.slice(0, {gates.begin + (weights == R ? bias_.length(0) / 2 : 0), gates.count}).atLeastFloat32();
+    if (!node.isQuantized()) return;
+    const int scale = weights == R ? RScale : WScale;
+    quantization_ = {Array(io, scale)[direction], Array(io, scale + 1)[direction]};
+  }
+
+  Array operator()(const Array& x) const {
+    if (quantization_.empty()) return gemm(x, weights_, bias_, datapath_);
+    DynamicQuantizeMatMulNode product;
+    product.a = {.codes = 0};
+    product.b = {.codes = 1, .scale = 2, .zeroPoint = 3};
+    product.bias = 4;
+    return steps::evaluate(product, {x, weights_, quantization_[0], quantization_[1], bias_});
+  }
+
+ private:
+  const Datapath& datapath_;
+  Array weights_;
+  Array bias_;
+  std::vector<Array> quantization_;  // the weights' scale and zero point, if they are codes
+};
+
 // The parameters of one direction.
 class Layer {
  public:
   Layer(const RecurrentNode& node, const Operands& io, Index direction)
       : node_(node),
-        datapath_(io.datapath()),
-        hidden_(io.input(R).shape()[2]),
+        hidden_(hiddenSizeOf(node, io)),
         firstActivation_(direction * std::ssize(node.activations) / node.directions()),
-        w_(Array(io, W)[direction].atLeastFloat32().transposed({1, 0})),
-        biases_(io.hasInput(B) ? Array(io, B)[direction].atLeastFloat32().reshaped({2, w_.length(1)})
-                               : w_.filled(0, {2, w_.length(1)})) {
-    for (const Range gates : chunksOf({0, w_.length(1)}, node.gatesAtOnce() * hidden_)) {
-      const Array weights = Array(io, R)[direction].slice(0, gates).atLeastFloat32().transposed({1, 0});
-      recurrences_.emplace_back(weights, biases_[1].slice(0, gates));
-    }
+        ofInput_(node, io, W, direction, {0, node.gates() * hidden_}) {
+    for (const Range gates : chunksOf({0, node.gates() * hidden_}, node.gatesAtOnce() * hidden_))
+      recurrences_.emplace_back(node, io, R, direction, gates);
     if (io.hasInput(P)) peepholes_ = Array(io, P)[direction].atLeastFloat32();
   }
 
   // X W^T + Wb, for all time steps at once.
   [[nodiscard]] Array fromInput(const Array& x) const {
     const Array rows = x.reshaped({x.length(0) * x.length(1), x.length(2)});
-    return gemm(rows, w_, biases_[0], datapath_).reshaped({x.length(0), x.length(1), w_.length(1)});
+    return ofInput_(rows).reshaped({x.length(0), x.length(1), node_.gates() * hidden_});
   }
 
   // H R^T + Rb, for one group of gates.
-  [[nodiscard]] Array fromHidden(const Array& h, int group = 0) const {
-    return gemm(h, recurrences_[group].first, recurrences_[group].second, datapath_);
-  }
+  [[nodiscard]] Array fromHidden(const Array& h, int group = 0) const { return recurrences_[group](h); }
 
   [[nodiscard]] Array gate(const Array& all, Index i) const { return all.slice(-1, {i * hidden_, hidden_}); }
 
@@ -86,12 +114,10 @@ class Layer {
   }
 
   const RecurrentNode& node_;
-  const Datapath& datapath_;
   Index hidden_;
   Index firstActivation_;
-  Array w_;
-  Array biases_;
-  std::vector<std::pair<Array, Array>> recurrences_;  // R^T and Rb
+  Projection ofInput_;
+  std::vector<Projection> recurrences_;
   std::optional<Array> peepholes_;
 };
 
@@ -123,7 +149,7 @@ void reportStatesWithoutSteps(const RecurrentNode& node, Operands& io, const Arr
   const Index member = std::ranges::find(counts, 0.0) - counts.begin();
   const bool passesOnState = (io.hasInput(InitialH) && io.hasOutput(1)) || (io.hasInput(InitialC) && io.hasOutput(2));
   if (member == std::ssize(counts) || !passesOnState) return;
-  const Index element = member * io.input(R).shape()[2] * (node.isBatchFirst ? node.directions() : 1);
+  const Index element = member * hiddenSizeOf(node, io) * (node.isBatchFirst ? node.directions() : 1);
   io.reportUnpredictable(
       "rnn.no-steps",
       fmt::format("element {} of the last state follows no time step, and is the initial one", element));
@@ -136,7 +162,7 @@ void unroll(const RecurrentNode& node, Operands& io, int states, Cell cell) {
   const Array x = swapLayout(Array(io, X)).atLeastFloat32();
   const Index length = x.length(0);
   const Index batch = x.length(1);
-  const Array zeros = x.filled(0, {batch, io.input(R).shape()[2]});
+  const Array zeros = x.filled(0, {batch, hiddenSizeOf(node, io)});
   const Array lengths = io.hasInput(SequenceLens) ? Array(io, SequenceLens).as(DType::Float64).reshaped({batch, 1})
                                                   : steps::number(io.workers(), static_cast<double>(length));
   const auto shortest = static_cast<Index>(std::ranges::min(lengths.tensor().elements<double>()));
@@ -197,10 +223,20 @@ void RecurrentNode::checkTensorAttributes(Validation& v) const {
   const Dims x = checked(X, "X", Dims(3));
   const Dim length = x[isBatchFirst ? 1 : 0];
   const Dim batch = x[isBatchFirst ? 0 : 1];
-  const Dim hidden = hiddenSize ? *hiddenSize : checked(R, "R", Dims(3))[2];
+  const Dim hidden = hiddenSize ? *hiddenSize : checked(R, "R", Dims(3))[hiddenAxisOfR()];
   const Dims state = isBatchFirst ? Dims{batch, directions(), hidden} : Dims{directions(), batch, hidden};
-  checked(W, "W", {directions(), gates() * hidden, x[2]});
-  checked(R, "R", {directions(), gates() * hidden, hidden});
+  const Dim width = gates() * hidden;
+  const auto weights = [&](Dim depth) {
+    return isQuantized() ? Dims{directions(), depth, width} : Dims{directions(), width, depth};
+  };
+  checked(W, "W", weights(x[2]));
+  checked(R, "R", weights(hidden));
+  for (const auto& [scale, owner] : {std::pair(WScale, "W"), {RScale, "R"}}) {
+    if (!isQuantized() || !v.input(scale).hasRank()) continue;
+    const Dims shape = v.input(scale).rank() < 2 ? Dims{directions()} : Dims{directions(), width};
+    checked(scale, fmt::format("{}_scale", owner), shape);
+    checked(static_cast<Input>(scale + 1), fmt::format("{}_zero_point", owner), shape);
+  }
   checked(B, "B", {directions(), 2 * gates() * hidden});
   checked(SequenceLens, "sequence_lens", {batch});
   checked(InitialH, "initial_h", state);
@@ -217,6 +253,7 @@ void RecurrentNode::checkTensorAttributes(Validation& v) const {
 
 GOLDREF_INSTANTIATE(GruNode, Unrolled<GruNode, 1>::Op, Stepped, AnyRank, kFloatTypes)
 GOLDREF_INSTANTIATE(LstmNode, Unrolled<LstmNode, 2>::Op, Stepped, AnyRank, kFloatTypes)
+GOLDREF_INSTANTIATE(QuantizedLstmNode, Unrolled<QuantizedLstmNode, 2>::Op, Stepped, AnyRank, DTypeSet{DType::Float32})
 GOLDREF_INSTANTIATE(RnnNode, Unrolled<RnnNode, 1>::Op, Stepped, AnyRank, kFloatTypes)
 
 }  // namespace goldref

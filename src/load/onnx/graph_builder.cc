@@ -306,7 +306,16 @@ class GraphBuilder {
     NodeSurroundings surroundings(*this, site, scope, attributes);
     lowerOperator(node, site, scope.draft, external_, surroundings);
     checkOpsetOfFunction(site.origin);
+    checkDomain(site.origin);
     return true;
+  }
+
+  void checkDomain(const Origin& origin) {
+    if (canonicalDomain(findSchema(origin.domain, origin.op, origin.opset)->op.domain()) == origin.domain) return;
+    diagnostics_.push_back({.rule = "graph.vendor-operator",
+                            .message = fmt::format("this opset has no {}; it is read as onnxruntime's", origin.op),
+                            .origin = origin,
+                            .tolerated = true});
   }
 
   void checkOpsetOfFunction(const Origin& origin) {

@@ -1,4 +1,5 @@
-// The operators of com.microsoft that onnxruntime's quantizers write, described as ONNX describes its own.
+// The operators of com.microsoft that onnxruntime's quantizers and optimizers write, described as ONNX describes its
+// own.
 #pragma once
 
 #include <onnx/defs/schema.h>
@@ -11,5 +12,8 @@ namespace goldref {
 inline constexpr int kMicrosoftOpset = 1;
 
 std::map<std::string_view, onnx::OpSchema (*)()> microsoftSchemas();
+
+// Those that onnxruntime writes into ONNX's domain, in opsets that lack them. Their schemas name com.microsoft.
+std::map<std::string_view, onnx::OpSchema (*)()> straySchemas();
 
 }  // namespace goldref

@@ -25,6 +25,10 @@ constexpr std::array kExperimentalOperators{"ATen",
 
 const Schema& schemaOf(const Origin& origin) {
   const auto& [name, op, domain, opset, path] = origin;
+  if (domain == "com.microsoft.nchwc") {
+    fail(Status::Unsupported, "support.layout",
+         "the operator has onnxruntime's blocked layout for one CPU; save the model at ORT_ENABLE_EXTENDED instead");
+  }
   const std::optional<int> newest = newestOpset(domain);
   if (!newest || isUnknownVendorOperator(domain, op))
     fail(Status::Unsupported, "support.custom",

@@ -55,6 +55,17 @@ void describeTensor(const TensorType& type, std::string_view owner, ValueInfo& i
   }
 }
 
+using MakeSchema = onnx::OpSchema (*)();
+
+MakeSchema findMaker(std::string_view domain, std::string_view op, int opset) {
+  const auto& operators = schemaIndex().at(domain);
+  const auto versions = operators.find(op);
+  if (versions != operators.end() && versions->second.begin()->first <= opset)
+    return std::prev(versions->second.upper_bound(opset))->second;
+  static const auto strays = straySchemas();
+  return domain == kOnnxDomain && strays.contains(op) ? strays.at(op) : nullptr;
+}
+
 }  // namespace
 
 Schema::Schema(onnx::OpSchema described) : op(std::move(described)) {
@@ -102,16 +113,14 @@ bool isUnknownVendorOperator(std::string_view domain, std::string_view op) {
 }
 
 const Schema* findSchema(std::string_view domain, std::string_view op, int opset) {
-  const auto& operators = schemaIndex().at(domain);
-  const auto versions = operators.find(op);
-  if (versions == operators.end() || versions->second.begin()->first > opset) return nullptr;
-  const auto& make = std::prev(versions->second.upper_bound(opset))->second;
+  const MakeSchema make = findMaker(domain, op, opset);
+  if (make == nullptr) return nullptr;
 
   static std::mutex mutex;
-  static auto& made = *new std::map<const void*, Schema>;  // never destroyed: sessions may outlive other statics
+  static auto& made = *new std::map<MakeSchema, Schema>;  // never destroyed: sessions may outlive other statics
   const std::scoped_lock lock(mutex);
-  auto found = made.find(&make);
-  if (found == made.end()) found = made.emplace(&make, make()).first;
+  auto found = made.find(make);
+  if (found == made.end()) found = made.emplace(make, make()).first;
   return &found->second;
 }
 

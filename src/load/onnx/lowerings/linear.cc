@@ -1,8 +1,8 @@
+#include "load/onnx/lowerings/linear.h"
+
 #include "load/onnx/lowerings.h"
-#include "ops/linear/nodes.h"
 
 namespace goldref {
-namespace {
 
 void readGemm(NodeReader& r, GemmNode& node) {
   node.alpha = r.real("alpha").value_or(1);
@@ -11,8 +11,6 @@ void readGemm(NodeReader& r, GemmNode& node) {
   node.transposeB = r.flag("transB");
   node.broadcastsC = r.flag("broadcast", true);
 }
-
-}  // namespace
 
 std::vector<Lowering> linearLowerings() {
   return {

@@ -29,6 +29,11 @@ void readTrailingNorm(NodeReader& r, TrailingNormNode& node) {
   node.statisticsType = dtypeOfOnnx(r.integer("stash_type").value_or(1), "attribute 'stash_type'");
 }
 
+void readSimplifiedNorm(NodeReader& r, TrailingNormNode& node) {
+  if (r.hasOutput(1)) fail(Status::Unsupported, "support.feature", "goldref does not evaluate the output inv_std_var");
+  readTrailingNorm(r, node);
+}
+
 void readGroupNorm(NodeReader& r, GroupNormNode& node) {
   dtypeOfOnnx(r.integer("stash_type").value_or(1), "attribute 'stash_type'");
   node.epsilon = r.real("epsilon").value_or(kEpsilon);
@@ -75,6 +80,7 @@ std::vector<Lowering> normalizeLowerings() {
       row<MeanVarianceNormNode, readMeanVarianceNorm>("MeanVarianceNormalization"),
       row<LikelihoodLossNode, readLoss>("NegativeLogLikelihoodLoss"),
       row<RmsNormNode, readTrailingNorm>("RMSNormalization"),
+      row<RmsNormNode, readSimplifiedNorm>("SimplifiedLayerNormalization"),
       row<SoftmaxNode, readSoftmax>("Softmax"),
       row<CrossEntropyLossNode, readLoss>("SoftmaxCrossEntropyLoss"),
   };

@@ -100,6 +100,7 @@ void readRnn(NodeReader& r, RnnNode& node) { readRecurrent(r, node, {"Tanh"}); }
 
 std::vector<Lowering> recurrentLowerings() {
   return {
+      row<QuantizedLstmNode, readLstm>("DynamicQuantizeLSTM", kMicrosoftDomain),
       row<GruNode, readGru>("GRU"),
       row<LstmNode, readLstm>("LSTM"),
       row<RnnNode, readRnn>("RNN"),

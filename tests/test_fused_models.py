@@ -1,0 +1,120 @@
+"""What onnxruntime saves after optimizing a network loads, and agrees with onnxruntime."""
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnxruntime import quantization
+from onnxruntime.transformers.float16 import convert_float_to_float16
+
+import goldref
+import networks
+from quantized import in_onnxruntime_session
+from support import needs_shared, parse
+from test_models import from_hub, shared, silero
+
+pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
+
+Level = onnxruntime.GraphOptimizationLevel
+IMAGE, TOKENS = networks.image_feeds(2, 64), networks.token_feeds(2, 16, with_types=False)
+SMALL_NETWORKS = {
+    "resnet50": lambda: (networks.resnet50(base=8), IMAGE),
+    "mobilenet": lambda: (networks.mobilenet_v2(narrowing=4), IMAGE),
+    "encoder": lambda: (networks.encoder(spelled_out=False), TOKENS),
+    "encoder spelled out": lambda: (networks.encoder(spelled_out=True), TOKENS),
+}
+
+
+def optimized(model, folder, level=Level.ORT_ENABLE_EXTENDED):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level, options.intra_op_num_threads = level, 1
+    options.optimized_model_filepath = path = str(folder / "optimized.onnx")
+    onnxruntime.InferenceSession(model.SerializeToString() if isinstance(model, onnx.ModelProto) else model, options)
+    return onnx.load(path)
+
+
+def operators_of(graph):
+    inner = [attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")]
+    return {node.op_type for node in graph.node}.union(*map(operators_of, inner))
+
+
+def assert_agrees(model, feeds, tolerance=1e-4):
+    """The tolerance is a share of each output's norm."""
+    ours, theirs = (session.run(None, feeds) for session in (goldref.Session(model), in_onnxruntime_session(model)))
+    for actual, wanted in zip(ours, theirs, strict=True):
+        assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape)
+        assert np.linalg.norm(actual - wanted) <= tolerance * np.linalg.norm(wanted)
+
+
+def perceptron():
+    graph = """g (float[3, 4] x, float[4, 4] w) => (float[3, 4] y) <float quick = {1.702}, float cubic = {0.044715},
+        float three = {3}, float root = {0.7978845834732056}, float one = {1}, float half = {0.5}> {
+        a = Gemm(x, w)  b = Elu(a)  c = Mul(b, quick)  d = Sigmoid(c)  e = Mul(b, d)
+        f = Pow(e, three)  g = Mul(f, cubic)  h = Add(e, g)  i = Mul(h, root)  j = Tanh(i)  k = Add(j, one)
+        l = Mul(e, half)  y = Mul(l, k) }"""
+    random = np.random.default_rng(0)
+    feeds = {"x": random.standard_normal((3, 4), np.float32), "w": random.standard_normal((4, 4), np.float32)}
+    return parse(graph, opset=17), feeds
+
+
+def fusing(operators, load, name=None):
+    load = pytest.param(load, id=name) if name else load
+    return pytest.param(*load.values, set(operators.split()), id=load.id, marks=load.marks)
+
+
+@pytest.mark.parametrize(
+    ("load", "fused"),
+    [
+        fusing("FusedConv", shared("mnist", (1, 1, 28, 28))),
+        fusing("FusedConv", shared("super_resolution", (1, 1, 224, 224))),
+        fusing("FusedConv", shared("basic_pitch", (1, 43844, 1))),
+        fusing("", shared("mnist_quantized", (1, 1, 28, 28))),
+        fusing("", shared("tract_lgbm_classifier_tensor", (50, 13))),
+        fusing("", shared("tract_linear_classifier", (50, 12))),
+        fusing("", shared("tract_qtdnn_10x5_101_i32_biases", (50, 10))),
+        fusing("", shared("tract_xgboost_regressor_tree", (50, 13))),
+        fusing("FusedConv", pytest.param(silero, id="silero", marks=needs_shared("models"))),
+        fusing("FusedGemm QuickGelu FastGelu", perceptron, "perceptron"),
+        fusing("BiasGelu LayerNormalization", lambda: from_hub(networks.minilm, networks.token_feeds(2, 16)), "minilm"),
+        fusing("FusedConv FusedMatMul Gelu", lambda: from_hub(networks.piper, networks.phoneme_feeds(8)), "piper"),
+        *(fusing("FusedConv", SMALL_NETWORKS[name], name) for name in ("resnet50", "mobilenet")),
+        *(
+            fusing("BiasGelu FusedMatMul SkipLayerNormalization", SMALL_NETWORKS[name], name)
+            for name in ("encoder", "encoder spelled out")
+        ),
+    ],
+)
+def test_a_network_as_it_is(load, fused, tmp_path):
+    model, feeds = load()
+    assert_agrees(optimized(model, tmp_path, Level.ORT_ENABLE_BASIC), feeds)
+    model = optimized(model, tmp_path)
+    assert fused <= operators_of(model.graph)
+    assert_agrees(model, feeds)
+
+
+def dynamic(model, folder):
+    quantization.quantize_dynamic(model, folder / "dynamic.onnx")
+    return folder / "dynamic.onnx"
+
+
+@pytest.mark.parametrize("name", SMALL_NETWORKS)
+@pytest.mark.parametrize("form", ["dynamic", "QDQ", "float16"])
+def test_a_network_in_fewer_bits(name, form, tmp_path):
+    model, feeds = SMALL_NETWORKS[name]()
+    if form == "dynamic":
+        model = dynamic(model, tmp_path)
+    elif form == "QDQ":
+        model = networks.quantized(model, feeds, quant_format=quantization.QuantFormat.QDQ)
+    else:
+        model = convert_float_to_float16(model, keep_io_types=True)
+    # One code that is off by one spreads, and onnxruntime skips most roundings into float16.
+    assert_agrees(optimized(model, tmp_path), feeds, 0.03)
+
+
+def test_a_quantized_lstm(tmp_path):
+    b = networks.Builder()
+    y = b.op("LSTM", "x", b.normal(2, 64, 8), b.normal(2, 64, 16), hidden_size=16, direction="bidirectional")
+    model = b.model([onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["steps", 1, 8])], y)
+    model = optimized(dynamic(model, tmp_path), tmp_path)
+    assert operators_of(model.graph) == {"DynamicQuantizeLSTM"}
+    assert_agrees(model, {"x": b.random.standard_normal((9, 1, 8), np.float32)}, 1e-3)
