@@ -9,9 +9,9 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import goldref
 import networks
+from model_loaders import LOADERS
 from quantized import in_onnxruntime_session
-from support import needs_shared, parse
-from test_models import from_hub, shared, silero
+from support import parse
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
 
@@ -57,38 +57,22 @@ def perceptron():
     return parse(graph, opset=17), feeds
 
 
-def fusing(operators, load, name=None):
-    load = pytest.param(load, id=name) if name else load
-    return pytest.param(*load.values, set(operators.split()), id=load.id, marks=load.marks)
+NETWORKS = LOADERS | SMALL_NETWORKS | {"perceptron": perceptron}
+FUSED = {
+    **dict.fromkeys(["mnist", "super_resolution", "basic_pitch", "silero", "resnet50", "mobilenet"], "FusedConv"),
+    **dict.fromkeys(["encoder", "encoder spelled out"], "BiasGelu FusedMatMul SkipLayerNormalization"),
+    "perceptron": "FusedGemm QuickGelu FastGelu",
+    "minilm": "BiasGelu FusedMatMul LayerNormalization",
+    "piper": "FusedConv FusedMatMul Gelu",
+}
 
 
-@pytest.mark.parametrize(
-    ("load", "fused"),
-    [
-        fusing("FusedConv", shared("mnist", (1, 1, 28, 28))),
-        fusing("FusedConv", shared("super_resolution", (1, 1, 224, 224))),
-        fusing("FusedConv", shared("basic_pitch", (1, 43844, 1))),
-        fusing("", shared("mnist_quantized", (1, 1, 28, 28))),
-        fusing("", shared("tract_lgbm_classifier_tensor", (50, 13))),
-        fusing("", shared("tract_linear_classifier", (50, 12))),
-        fusing("", shared("tract_qtdnn_10x5_101_i32_biases", (50, 10))),
-        fusing("", shared("tract_xgboost_regressor_tree", (50, 13))),
-        fusing("FusedConv", pytest.param(silero, id="silero", marks=needs_shared("models"))),
-        fusing("FusedGemm QuickGelu FastGelu", perceptron, "perceptron"),
-        fusing("BiasGelu LayerNormalization", lambda: from_hub(networks.minilm, networks.token_feeds(2, 16)), "minilm"),
-        fusing("FusedConv FusedMatMul Gelu", lambda: from_hub(networks.piper, networks.phoneme_feeds(8)), "piper"),
-        *(fusing("FusedConv", SMALL_NETWORKS[name], name) for name in ("resnet50", "mobilenet")),
-        *(
-            fusing("BiasGelu FusedMatMul SkipLayerNormalization", SMALL_NETWORKS[name], name)
-            for name in ("encoder", "encoder spelled out")
-        ),
-    ],
-)
-def test_a_network_as_it_is(load, fused, tmp_path):
-    model, feeds = load()
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_network_as_it_is(name, tmp_path):
+    model, feeds = NETWORKS[name]()
     assert_agrees(optimized(model, tmp_path, Level.ORT_ENABLE_BASIC), feeds)
     model = optimized(model, tmp_path)
-    assert fused <= operators_of(model.graph)
+    assert set(FUSED.get(name, "").split()) <= operators_of(model.graph)
     assert_agrees(model, feeds)
 
 

@@ -20,7 +20,8 @@ from unary_functions import UNARY_FUNCTIONS, types_allowed
 
 OPSET = NEWEST_OPSETS[""]
 FLOAT_SUMS = """Attention CausalConvWithState Conv ConvTranspose DeformConv Einsum FlexAttention GRU Gemm
-    GlobalAveragePool LSTM LinearAttention MatMul MatMulNBits RNN ReduceMean ReduceSum""".split()  # noqa: SIM905
+    GlobalAveragePool LSTM LinearAttention MatMul MatMulNBits RNN ReduceMean ReduceSum
+    FusedConv FusedGemm FusedMatMul com.microsoft.Attention""".split()  # noqa: SIM905
 INTEGER_SUMS = """ConvInteger DynamicQuantizeMatMul MatMulInteger MatMulIntegerToFloat QGemm QLinearConv
     QLinearMatMul""".split()  # noqa: SIM905
 FUNCTIONS = [op for op, [*_, new] in OPERATORS.items() if new.has_function or new.has_context_dependent_function]
@@ -191,6 +192,39 @@ def microsoft_cases():
         yield microsoft("MatMulNBits", *inputs, K=64, N=19, bits=4, block_size=32)
 
 
+def fused_cases():
+    random = StableRandom("fused")
+
+    def fused(op, *inputs, **attributes):
+        case = node(op, *inputs, domain="com.microsoft", opset=1, **attributes)
+        return Case(f"com.microsoft.{op}" if op in OPERATORS else op, case.model, case.feeds)
+
+    def ids(limit, *shape):
+        return random.integers(0, limit, shape).astype(np.int32)
+
+    for dtype in FLOATS[:2]:
+
+        def x(*shape, dtype=dtype):
+            return random.floats(dtype, shape)
+
+        leaky = {"activation": "LeakyRelu", "activation_params": [0.1]}
+        yield fused("FusedConv", x(1, 3, 7, 9), x(5, 3, 3, 3), x(5), x(1, 5, 5, 7), **leaky)
+        yield fused("FusedGemm", x(5, 30), x(9, 30), x(9), transB=1, activation="Tanh")
+        yield fused("FusedMatMul", x(5, 2, 30), x(2, 9, 30), alpha=0.3, transBatchA=1, transB=1)
+        yield from (fused(op, x(3, 40)) for op in ("Gelu", "QuickGelu"))
+        yield from (fused(op, x(3, 40), x(40)) for op in ("BiasGelu", "FastGelu"))
+        yield fused("SkipLayerNormalization", x(2, 3, 40), x(3, 40), x(40), x(40), x(40))
+        yield fused("SkipSimplifiedLayerNormalization", x(2, 3, 40), x(2, 3, 40), x(40), x(40))
+        tables = x(9, 20), x(6, 20), x(2, 20)
+        yield fused("EmbedLayerNormalization", ids(9, 2, 5), ids(2, 2, 5), *tables, x(20), x(20), ids(2, 2, 5), outputs=3)
+        for causal, mask in enumerate([ids(2, 2, 5), ids(6, 2)]):
+            yield fused("Attention", x(2, 5, 7), x(7, 18), x(18), mask, num_heads=2, unidirectional=causal)
+    for dtype in ("u1", "i1"):
+        w, r = ([part[None] for part in quantized(random, dtype, depth, 12)] for depth in (5, 3))
+        inputs = random.floats(np.float32, (4, 2, 5)), w[0], r[0], random.floats(np.float32, (1, 24))
+        yield fused("DynamicQuantizeLSTM", *inputs, *[None] * 4, *w[1:], *r[1:], hidden_size=3, outputs=3)
+
+
 def lossless_images():
     """How Pillow encodes them may change, but not what they decode to."""
     pixels = StableRandom("images").any_bits("u1", (9, 11, 3))
@@ -241,6 +275,7 @@ def has_a_valid_body(case):
 def cases_by_datapath():
     """For each name of a datapath, its --numerics and its cases. Only the exact one runs the older versions."""
     nodes = [*drawn_cases(), *cases_of_any_bits(), *larger_cases(), *microsoft_cases(), *lossless_images()]
+    nodes += fused_cases()
     models = list(whole_models())
     newest = [
         case
