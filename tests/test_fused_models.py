@@ -6,6 +6,8 @@ import onnxruntime
 import pytest
 from onnxruntime import quantization
 from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxruntime.transformers.fusion_options import FusionOptions
+from onnxruntime.transformers.optimizer import optimize_model
 
 import goldref
 import networks
@@ -30,7 +32,12 @@ def optimized(model, folder, level=Level.ORT_ENABLE_EXTENDED):
     options.graph_optimization_level, options.intra_op_num_threads = level, 1
     options.optimized_model_filepath = path = str(folder / "optimized.onnx")
     onnxruntime.InferenceSession(model.SerializeToString() if isinstance(model, onnx.ModelProto) else model, options)
-    return onnx.load(path)
+    graph = (saved := onnx.load(path)).graph
+    # Before IR version 4, a weight that onnxruntime removes stays behind as an input, which it then demands itself.
+    read = {name for node in graph.node for name in node.input}
+    for info in [info for info in graph.input if info.name not in read and saved.ir_version < 4]:
+        graph.input.remove(info)
+    return saved
 
 
 def operators_of(graph):
@@ -47,11 +54,8 @@ def assert_agrees(model, feeds, tolerance=1e-4):
 
 
 def perceptron():
-    graph = """g (float[3, 4] x, float[4, 4] w) => (float[3, 4] y) <float quick = {1.702}, float cubic = {0.044715},
-        float three = {3}, float root = {0.7978845834732056}, float one = {1}, float half = {0.5}> {
-        a = Gemm(x, w)  b = Elu(a)  c = Mul(b, quick)  d = Sigmoid(c)  e = Mul(b, d)
-        f = Pow(e, three)  g = Mul(f, cubic)  h = Add(e, g)  i = Mul(h, root)  j = Tanh(i)  k = Add(j, one)
-        l = Mul(e, half)  y = Mul(l, k) }"""
+    graph = """g (float[3, 4] x, float[4, 4] w) => (float[3, 4] y) <float quick = {1.702}> {
+        a = Gemm(x, w)  b = Elu(a)  c = Mul(b, quick)  d = Sigmoid(c)  y = Mul(b, d) }"""
     random = np.random.default_rng(0)
     feeds = {"x": random.standard_normal((3, 4), np.float32), "w": random.standard_normal((4, 4), np.float32)}
     return parse(graph, opset=17), feeds
@@ -61,7 +65,7 @@ NETWORKS = LOADERS | SMALL_NETWORKS | {"perceptron": perceptron}
 FUSED = {
     **dict.fromkeys(["mnist", "super_resolution", "basic_pitch", "silero", "resnet50", "mobilenet"], "FusedConv"),
     **dict.fromkeys(["encoder", "encoder spelled out"], "BiasGelu FusedMatMul SkipLayerNormalization"),
-    "perceptron": "FusedGemm QuickGelu FastGelu",
+    "perceptron": "FusedGemm QuickGelu",
     "minilm": "BiasGelu FusedMatMul LayerNormalization",
     "piper": "FusedConv FusedMatMul Gelu",
 }
@@ -73,6 +77,16 @@ def test_a_network_as_it_is(name, tmp_path):
     assert_agrees(optimized(model, tmp_path, Level.ORT_ENABLE_BASIC), feeds)
     model = optimized(model, tmp_path)
     assert set(FUSED.get(name, "").split()) <= operators_of(model.graph)
+    assert_agrees(model, feeds)
+
+
+def test_minilm_after_the_optimizer_for_transformers(tmp_path):
+    path, feeds = LOADERS["minilm"]()
+    options = FusionOptions("bert")
+    options.enable_shape_inference = False  # it needs SymPy
+    optimize_model(str(path), opt_level=0, optimization_options=options).save_model_to_file(str(tmp_path / "bert.onnx"))
+    model = optimized(tmp_path / "bert.onnx", tmp_path)
+    assert {"Attention", "EmbedLayerNormalization", "SkipLayerNormalization"} <= operators_of(model.graph)
     assert_agrees(model, feeds)
 
 

@@ -216,7 +216,9 @@ def fused_cases():
         yield fused("SkipLayerNormalization", x(2, 3, 40), x(3, 40), x(40), x(40), x(40))
         yield fused("SkipSimplifiedLayerNormalization", x(2, 3, 40), x(2, 3, 40), x(40), x(40))
         tables = x(9, 20), x(6, 20), x(2, 20)
-        yield fused("EmbedLayerNormalization", ids(9, 2, 5), ids(2, 2, 5), *tables, x(20), x(20), ids(2, 2, 5), outputs=3)
+        yield fused(
+            "EmbedLayerNormalization", ids(9, 2, 5), ids(2, 2, 5), *tables, x(20), x(20), ids(2, 2, 5), outputs=3
+        )
         for causal, mask in enumerate([ids(2, 2, 5), ids(6, 2)]):
             yield fused("Attention", x(2, 5, 7), x(7, 18), x(18), mask, num_heads=2, unidirectional=causal)
     for dtype in ("u1", "i1"):
