@@ -78,7 +78,6 @@ Source numbersOf(const Tensor& tensor) {
   return {tensor.dtype() == DType::Complex128 ? DType::Float64 : tensor.dtype(), tensor.data()};
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the values' type
 std::optional<std::string> differenceOf(const Value& actual, const Value& expected, Tolerance tolerance) {
   if (kindOf(actual) != kindOf(expected)) return fmt::format("is {}, expected {}", kindOf(actual), kindOf(expected));
   if (actual.isTensor()) return differenceOfTensors(actual.tensor(), expected.tensor(), tolerance);

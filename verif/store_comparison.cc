@@ -35,7 +35,6 @@ struct Operand {
   std::optional<Tensor> tensor;  // unless its manifest has only its hash
 };
 
-// NOLINTBEGIN(misc-no-recursion): the manifest's reader limits the depth
 class Comparer {
  public:
   Comparer(const ValueStore& a, const ValueStore& b, const ComparisonOptions& options)
@@ -150,7 +149,6 @@ class Comparer {
   std::set<const StoredValue*> paired_;
   StoreComparison result_;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -50,7 +50,6 @@ void checkFedMap(const ValueInfo& declared, const Value& fed) {
   require(!hasRepeats(keys), "input.map", "input '{}' has a key twice", declared.name);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the declared type
 void checkFedContainer(const ValueInfo& declared, std::span<const Container> containers, const Value& fed) {
   if (containers.empty()) return checkFedTensor(declared, TensorInfo::like(fed), nullptr);
   if (containers.front() == Container::Map) return checkFedMap(declared, fed);

@@ -61,7 +61,7 @@ class Interpolator {
   }
 
   // Output `position` of the axis `level`, within block `block` of the input's blocks that start at that axis.
-  void blend(std::size_t level, Index block, Index position, double* out) {  // NOLINT(misc-no-recursion): by axis
+  void blend(std::size_t level, Index block, Index position, double* out) {
     const AxisSampling& axis = nest_.axes[level];
     if (axis.isUnchanged) return resize(level + 1, block * axis.input + position, out);
     Level& cache = levels_[level];
@@ -78,7 +78,7 @@ class Interpolator {
   }
 
   // One such block, resized.
-  void resize(std::size_t level, Index block, double* out) {  // NOLINT(misc-no-recursion): by axis
+  void resize(std::size_t level, Index block, double* out) {
     if (level < levels_.size()) {
       for (Index i = 0; i < nest_.axes[level].output; ++i) blend(level, block, i, out + i * levels_[level].slabSize);
       return;

@@ -47,7 +47,7 @@ void Stencils::add(std::span<const Tap> taps) {
 }
 
 void Stencils::addProduct(std::span<const Taps> axes) {
-  const auto extend = [&](const auto& self, std::size_t axis, Tap outer) -> void {  // NOLINT(misc-no-recursion)
+  const auto extend = [&](const auto& self, std::size_t axis, Tap outer) -> void {
     for (const Tap& tap : axes[axis]) {
       const Tap both{outer.offset + tap.offset, outer.weight * tap.weight};
       if (axis + 1 == axes.size()) {

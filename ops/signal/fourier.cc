@@ -98,7 +98,6 @@ class Fourier::Chirp {
     fourier_.transform(filter.data(), 1, response_.data());
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): the padded length needs no chirp
   void transform(const Complex* x, Index stride, Complex* spectrum) const {
     std::vector<Complex> terms(padded_);
     std::vector<Complex> sums(padded_);
@@ -118,7 +117,6 @@ class Fourier::Chirp {
   std::vector<Complex> response_;
 };
 
-// NOLINTNEXTLINE(misc-no-recursion): a chirp's padded length needs no chirp
 Fourier::Fourier(const Workers& workers, Index length) {
   const Index points = checkedMultiply(length, refinementOf(length));
   const Circle circle(workers, points);
@@ -134,10 +132,8 @@ Fourier::Fourier(const Workers& workers, Index length) {
 
 Fourier::~Fourier() = default;
 
-// NOLINTNEXTLINE(misc-no-recursion): through a chirp, once
 void Fourier::transform(const Complex* x, Index stride, Complex* spectrum) const { descend(0, x, stride, spectrum); }
 
-// NOLINTNEXTLINE(misc-no-recursion): once for each prime factor of the length
 void Fourier::descend(std::size_t depth, const Complex* x, Index stride, Complex* spectrum) const {
   if (depth == levels_.size()) {
     if (chirp_) return chirp_->transform(x, stride, spectrum);

@@ -59,7 +59,6 @@ class Terms {
  private:
   static constexpr Index kMissing = -1;
 
-  // NOLINTNEXTLINE(misc-no-recursion): by axis
   void add(std::span<const Cover> covers, std::span<const Index> place, Index outer) {
     for (const Index offset : covers.front()[place.front()]) {
       if (covers.size() > 1) {

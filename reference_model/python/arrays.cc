@@ -81,7 +81,6 @@ Value mapOf(const nb::dict& entries, const ValueInfo& declared, std::vector<nb::
   return Value::Map{tensorOf(entries.keys(), keys, keep), tensorOf(entries.values(), declared, keep)};
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the declared type
 Value containedValueOf(nb::handle object, const ValueInfo& declared, std::size_t depth, std::vector<nb::object>& keep) {
   if (object.is_none()) return {};
   if (depth == declared.containers.size()) return tensorOf(object, declared, keep);
@@ -151,7 +150,7 @@ DType dtypeOf(nb::handle dtypeLike) {
   return dtypeOf(reinterpret_cast<PyArray_Descr*>(descriptor.ptr()));
 }
 
-nb::object toPython(const Value& value) {  // NOLINT(misc-no-recursion): as deep as the value's type
+nb::object toPython(const Value& value) {
   if (value.isNone()) return nb::none();
   if (value.isTensor()) return arrayOf(value.tensor());
   if (value.isMap()) {

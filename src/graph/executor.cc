@@ -12,7 +12,6 @@ namespace {
 
 constexpr Index kNotFed = std::numeric_limits<Index>::min();  // in a key
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the value's type
 void unshare(Value& value) {
   if (value.isTensor() && value.tensor().isShared()) value = value.tensor().clone();
   if (value.isSequence()) std::ranges::for_each(value.sequenceToChange(), unshare);

@@ -35,7 +35,6 @@ Description descriptionIn(const Json& entry, const std::string& name) {
   return {dtype, shape, read};
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as kMaxDepth
 StoredValue valueOf(const Json& entry, const Path& folder, int depth) {
   using enum StoredValue::Kind;
   StoredValue value{.name = entry.at("name")};

@@ -15,7 +15,6 @@ Json jsonOf(const Encoding& encoding, FileFormat format, const Tensor& tensor) {
   return json;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the values' types
 void prefixFiles(Json& entries, const std::string& prefix) {
   for (Json& entry : entries) {
     if (entry.contains("file")) entry["file"] = prefix + entry["file"].get<std::string>();
@@ -25,7 +24,6 @@ void prefixFiles(Json& entries, const std::string& prefix) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the value's type
 Json ResultWriter::describe(const std::string& name, const Value& value, bool save) {
   Json entry{{"name", name}};
   if (value.isNone()) entry["dtype"] = "none";

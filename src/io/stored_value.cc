@@ -27,7 +27,6 @@ Tensor parseTensor(const StoredValue& stored, const Description& description) {
 
 }  // namespace
 
-// NOLINTBEGIN(misc-no-recursion): the manifest's reader limits the depth
 bool StoredValue::isSaved() const {
   return kind == Kind::Tensor ? !file.empty() : std::ranges::all_of(items, &StoredValue::isSaved);
 }
@@ -61,6 +60,5 @@ Value StoredValue::read(const ValueInfo& expected, const Description& assumed, s
       return description || archive || isBare() ? readTensor(assumed, faults) : readValueFile(file, expected).value;
   }
 }
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace goldref

@@ -41,7 +41,6 @@ Value decodeMap(onnx::MapProto& proto, const ValueInfo& expected, ExternalData& 
   return Value::Map{decodeKeys(proto), values};
 }
 
-// NOLINTBEGIN(misc-no-recursion): protobuf limits the depth
 Value decodeOptional(onnx::OptionalProto& proto, const ValueInfo& expected, ExternalData& external);
 
 Value decodeSequence(onnx::SequenceProto& proto, const ValueInfo& expected, ExternalData& external) {
@@ -59,7 +58,6 @@ Value decodeOptional(onnx::OptionalProto& proto, const ValueInfo& expected, Exte
   if (proto.has_map_value()) return decodeMap(*proto.mutable_map_value(), expected, external);
   return proto.has_optional_value() ? decodeOptional(*proto.mutable_optional_value(), expected, external) : Value();
 }
-// NOLINTEND(misc-no-recursion)
 
 [[noreturn]] void failForContent(std::string_view bytes, std::string_view message) {
   const std::string_view kind = kindOfFile(bytes);

@@ -36,7 +36,6 @@ void adoptNameInside(StoredValue& value) {
   }
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the manifest's reader limits the depth
 const StoredValue* findFile(const std::vector<StoredValue>& values, const Path& file) {
   for (const StoredValue& value : values) {
     if (value.file == file) return &value;

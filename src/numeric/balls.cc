@@ -43,7 +43,7 @@ void setExactly(Balls<Limbs>& balls, Index i, double value) {
 
 // By squaring, which keeps exact powers exact.
 template <int Limbs>
-Balls<Limbs> wholePower(const Balls<Limbs>& x, int exponent) {  // NOLINT(misc-no-recursion): halves the exponent
+Balls<Limbs> wholePower(const Balls<Limbs>& x, int exponent) {
   if (exponent < 0) return 1 / wholePower(x, -exponent);
   if (exponent == 1) return x;
   return exponent % 2 == 0 ? wholePower(x * x, exponent / 2) : x * wholePower(x, exponent - 1);

@@ -20,6 +20,12 @@ Arrangement arrangementFor(const Shape& fed, const ValueInfo& declared) {
   return {fed, fed};
 }
 
+bool isRead(const Graph& graph, const GraphInput& input) {
+  const auto reads = [](ValueId id) { return [id](const Site& site) { return std::ranges::count(site.inputs, id, &Port::value) != 0; }; };
+  const ValueId id = std::ranges::find_if(graph.sites, reads(input.feed))->outputs[0].value;
+  return std::ranges::any_of(graph.sites, reads(id)) || std::ranges::count(graph.outputs, id, &GraphOutput::value) != 0;
+}
+
 std::optional<Coding> codingOfInput(const Replay& replay, const std::string& name) {
   return codingOf(replay, replay.inputNamed(name), {});
 }
@@ -46,10 +52,17 @@ std::vector<std::optional<std::size_t>> pairEnds(const std::vector<std::string>&
 FeedsOfSecond feedsOfSecond(const Graph& a, const Graph& b, const std::vector<NamedValue>& feeds,
                             const Workers& workers) {
   const auto feedOf = [&](const std::string& name) { return std::ranges::find(feeds, name, &NamedValue::name); };
+  std::vector<NamedValue> unread;
+  for (const GraphInput& input : b.inputs) {
+    // onnxruntime keeps the inputs of weights that it has folded away.
+    const std::optional<Shape> shape = TensorInfo::of(input.info).knownShape();
+    if (input.fallback || feedOf(input.info.name) != feeds.end() || !shape || isRead(b, input)) continue;
+    clear(unread.emplace_back(NamedValue{input.info.name, Tensor(input.info.dtype, *shape)}).value.tensor());
+  }
   const auto namesIn = [&](const Graph& graph) {
     std::vector<std::string> names;
     for (const GraphInput& input : graph.inputs) {
-      if (feedOf(input.info.name) != feeds.end() || (&graph == &b && !input.fallback)) names.push_back(input.info.name);
+      if (feedOf(input.info.name) != feeds.end() || (&graph == &b && !input.fallback && std::ranges::count(unread, input.info.name, &NamedValue::name) == 0)) names.push_back(input.info.name);
     }
     return names;
   };
@@ -72,6 +85,7 @@ FeedsOfSecond feedsOfSecond(const Graph& a, const Graph& b, const std::vector<Na
     }
     second.values.push_back({pair.b, value});
   }
+  second.values.insert(second.values.end(), unread.begin(), unread.end());
   if (!changesCoding) return second;
 
   // Only the graphs say what codes mean.

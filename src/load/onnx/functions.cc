@@ -10,7 +10,6 @@ namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
-// NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
 void forEachNode(const Nodes& nodes, FunctionRef<void(const onnx::NodeProto&)> visit) {
   for (const onnx::NodeProto& node : nodes) {
     visit(node);

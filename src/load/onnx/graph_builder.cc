@@ -42,7 +42,6 @@ void refuseExemption(const Settings& model, const Site& site, bool usesBody) {
   }
 }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as kMaxNesting
 class GraphBuilder {
  public:
   GraphBuilder(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options, const Profile& profile)
@@ -384,7 +383,6 @@ class GraphBuilder {
   std::unordered_map<std::string, std::size_t> inputsByName_;
   Index nodesFromFunctions_ = 0;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 

@@ -46,7 +46,7 @@ void Draft::addConstant(ValueId id, Tensor value) {
   addSite(std::move(site));
 }
 
-ValueId Draft::reach(Draft& home, ValueId id) {  // NOLINT(misc-no-recursion): nesting is limited
+ValueId Draft::reach(Draft& home, ValueId id) {
   if (&home == this || id == kLeftOut) return id;
   const ValueId outside = outer_->reach(home, id);
   if (const auto known = reached_.find(outside); known != reached_.end()) return known->second;
