@@ -59,6 +59,8 @@ list(TRANSFORM families REPLACE ".*/(.*)\\.cc" "GOLDREF_FAMILY(\\1)\n")
 string(JOIN "" families ${families})
 file(CONFIGURE OUTPUT layers/load/onnx_families.inc CONTENT "${families}")
 
+include(verif/report/page/embed.cmake)
+
 add_subdirectory(reference_model)
 
 if(GOLDREF_TESTS)

@@ -113,4 +113,17 @@ void Staging::publish(FunctionRef<std::string(const std::string&)> manifestFor) 
   moveFile(staging_ / kManifestFile, manifest);
 }
 
+void Staging::replace(const std::vector<std::string>& earlier) {
+  std::vector<std::pair<Path, Path>> moves;
+  for (const std::string& part : earlier) moves.emplace_back(folder_ / part, staging_ / (".earlier-" + part));
+  for (const std::string& part : files_) moves.emplace_back(staging_ / part, folder_ / part);
+  std::size_t done = 0;
+  try {
+    for (; done < moves.size(); ++done) moveFile(moves[done].first, moves[done].second);
+  } catch (const Error&) {
+    while (done-- > 0) moveFile(moves[done].second, moves[done].first);
+    throw;
+  }
+}
+
 }  // namespace goldref

@@ -23,6 +23,10 @@ class Staging {
   // `manifestFor` gives the manifest's text, with a prefix before the name of each added file.
   void publish(FunctionRef<std::string(const std::string& prefix)> manifestFor);
 
+  // For a result without a manifest, whose parts may be folders. The `earlier` ones go in their order, and then the
+  // added ones come in theirs, so old and new never lie side by side. If a step fails, all are undone.
+  void replace(const std::vector<std::string>& earlier);
+
  private:
   void makeAndLockFolder();
   void removeLeftovers() const;

@@ -59,6 +59,63 @@ Value decodeOptional(onnx::OptionalProto& proto, const ValueInfo& expected, Exte
   if (proto.has_map_value()) return decodeMap(*proto.mutable_map_value(), expected, external);
   return proto.has_optional_value() ? decodeOptional(*proto.mutable_optional_value(), expected, external) : Value();
 }
+
+onnx::MapProto encodeMap(const Value::Map& map) {
+  onnx::MapProto proto;
+  proto.set_key_type(codeOf(map.keys.dtype()));
+  if (map.keys.dtype() == DType::String) {
+    for (const std::string& key : map.keys.elements<std::string>()) proto.add_string_keys(key);
+  } else {
+    Tensor keys(DType::Int64, map.keys.shape());
+    convert(Source::of(map.keys), Sink::of(keys));
+    for (const Index key : keys.elements<Index>()) proto.add_keys(key);
+  }
+  proto.mutable_values()->set_elem_type(onnx::SequenceProto::TENSOR);
+  Tensor scalar(map.values.dtype(), {});
+  for (Index i = 0; i < map.values.size(); ++i) {
+    copyElements(Source::of(map.values, i), Sink::of(scalar));
+    *proto.mutable_values()->add_tensor_values() = encodeTensor("", scalar);
+  }
+  return proto;
+}
+
+// SequenceProto and OptionalProto each have these names for what they hold.
+template <class Proto>
+auto kindOf(std::span<const Container> containers) {
+  if (containers.empty()) return Proto::TENSOR;
+  if (containers.front() == Container::Sequence) return Proto::SEQUENCE;
+  return containers.front() == Container::Map ? Proto::MAP : Proto::OPTIONAL;
+}
+
+onnx::OptionalProto encodeOptional(const Value& value, std::span<const Container> inner);
+
+onnx::SequenceProto encodeSequence(const Value& value, std::span<const Container> inner) {
+  onnx::SequenceProto proto;
+  proto.set_elem_type(kindOf<onnx::SequenceProto>(inner));
+  for (const Value& item : value.sequence()) {
+    switch (proto.elem_type()) {
+      case onnx::SequenceProto::TENSOR: *proto.add_tensor_values() = encodeTensor("", item.tensor()); break;
+      case onnx::SequenceProto::SEQUENCE: *proto.add_sequence_values() = encodeSequence(item, inner.subspan(1)); break;
+      case onnx::SequenceProto::MAP: *proto.add_map_values() = encodeMap(item.map()); break;
+      default: *proto.add_optional_values() = encodeOptional(item, inner.subspan(1));
+    }
+  }
+  return proto;
+}
+
+onnx::OptionalProto encodeOptional(const Value& value, std::span<const Container> inner) {
+  onnx::OptionalProto proto;
+  // ONNX's reader knows an empty one by its lack of a kind.
+  proto.set_elem_type(value.isNone() ? onnx::OptionalProto::UNDEFINED : kindOf<onnx::OptionalProto>(inner));
+  switch (proto.elem_type()) {
+    case onnx::OptionalProto::UNDEFINED: break;
+    case onnx::OptionalProto::TENSOR: *proto.mutable_tensor_value() = encodeTensor("", value.tensor()); break;
+    case onnx::OptionalProto::SEQUENCE: *proto.mutable_sequence_value() = encodeSequence(value, inner.subspan(1)); break;
+    case onnx::OptionalProto::MAP: *proto.mutable_map_value() = encodeMap(value.map()); break;
+    default: *proto.mutable_optional_value() = encodeOptional(value, inner.subspan(1));
+  }
+  return proto;
+}
 // NOLINTEND(misc-no-recursion)
 
 [[noreturn]] void failForContent(std::string_view bytes, std::string_view message) {
@@ -98,6 +155,19 @@ void writeTensorFile(const Path& path, FileFormat format, const Encoding& encodi
                      const Tensor& tensor) {
   if (isMemoryImage(format)) return writeImage(path, format, tensor, encoding);
   format == FileFormat::Npy ? writeNpy(path, tensor) : writeTensorProto(path, name, tensor);
+}
+
+void writeValueProto(const Path& path, const NamedValue& value, std::span<const Container> containers) {
+  if (containers.empty()) return writeTensorProto(path, value.name, value.value.tensor());
+  const auto write = [&](auto proto) {
+    proto.set_name(value.name);
+    writeMessage(path, proto);
+  };
+  switch (containers.front()) {
+    case Container::Sequence: return write(encodeSequence(value.value, containers.subspan(1)));
+    case Container::Map: return write(encodeMap(value.value.map()));
+    default: return write(encodeOptional(value.value, containers.subspan(1)));
+  }
 }
 
 std::vector<ValueInfo> inBindingOrder(std::span<const ValueInfo> infos) {

@@ -16,6 +16,9 @@ NamedValue readValueFile(const Path& path, const ValueInfo& expected);
 void writeTensorFile(const Path& path, FileFormat format, const Encoding& encoding, const std::string& name,
                      const Tensor& tensor);
 
+// The message that ONNX's test data has for a value in these containers, the outermost first.
+void writeValueProto(const Path& path, const NamedValue& value, std::span<const Container> containers);
+
 // Those that need a value, then those that have a default: the order in which unnamed files are bound.
 std::vector<ValueInfo> inBindingOrder(std::span<const ValueInfo> infos);
 

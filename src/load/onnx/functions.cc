@@ -3,22 +3,16 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/function_ref.h"
 
 namespace goldref {
-namespace {
-
-using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
-void forEachNode(const Nodes& nodes, FunctionRef<void(const onnx::NodeProto&)> visit) {
+void forEachNode(const NodeProtos& nodes, FunctionRef<void(const onnx::NodeProto&)> visit) {
   for (const onnx::NodeProto& node : nodes) {
     visit(node);
     for (const onnx::AttributeProto& attribute : node.attribute()) forEachNode(attribute.g().node(), visit);
   }
 }
-
-}  // namespace
 
 Functions::Functions(const onnx::ModelProto& model, std::vector<Diagnostic>& diagnostics) {
   for (const onnx::FunctionProto& proto : model.functions()) {

@@ -6,12 +6,18 @@
 #include <tuple>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "load/onnx/scope.h"
 
 namespace goldref {
 
 // A few small functions that call each other twice make any number of nodes.
 inline constexpr Index kMaxNodesFromFunctions = 1 << 20;
+
+using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+// Those in their subgraphs too.
+void forEachNode(const NodeProtos& nodes, FunctionRef<void(const onnx::NodeProto&)> visit);
 
 struct Function {
   const onnx::FunctionProto* proto;
