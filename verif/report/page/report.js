@@ -1,7 +1,7 @@
 // The page, from top to bottom. schemas/report.schema.json describes what it reads.
 
 function headlineOf({ verdict, faults }) {
-  if (verdict === "faulty") return counted(faults.length, "fault");
+  if (verdict === "faulty") return faults.length > 1 ? "Faults found" : "Fault found";
   return { passed: "No fault", incomplete: "Incomplete", error: "Not judged" }[verdict];
 }
 
