@@ -16,6 +16,10 @@ demo: build
 	build/goldref validate examples/digits/model.onnx
 	build/goldref run examples/digits/model.onnx -i examples/digits/test_data_set_0 -o build/demo
 	$(BIN)/python examples/digits/show.py build/demo
+	$(BIN)/python examples/digits/convert.py build/demo/int8.onnx
+	build/goldref diff examples/digits/model.onnx build/demo/int8.onnx -i examples/digits/test_data_set_0 \
+	  --html build/demo/report.html; [ $$? = 1 ]
+	@echo; echo "That is the fault that convert.py planted. Open build/demo/report.html to see it."
 
 test: build .venv/test
 	ctest --test-dir build --output-on-failure
@@ -34,6 +38,7 @@ format: .venv/lint
 
 bench: build .venv/test
 	$(BIN)/python bench/run.py
+	$(BIN)/python bench/report_page.py
 
 sweep: build .venv/test
 	$(BIN)/pytest -q -n $(JOBS) -m sweep

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, Page, sync_playwright
 
+PROGRAM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-    if program is None:
+    if PROGRAM is None:
         raise FileNotFoundError("Chromium is not installed: Debian has it as chromium-headless-shell")
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        yield driver.chromium.launch(executable_path=PROGRAM)
 
 
 def wait_until_drawn(page: Page) -> None:

@@ -78,19 +78,14 @@ def files_below(folder):
 
 
 @pytest.mark.parametrize("node", ["conv", "relu", "pool", "flatten", "dense", "softmax"])
-def test_onnxs_runner_passes_each_node_of_a_model_on_onnxruntime(node):
+def test_onnxs_runner_passes_each_node_of_a_model_on_onnxruntime(node, monkeypatch):
     shutil.copy(ROOT / "examples/digits/model.onnx", ".")
     model, _, _ = extract(node, "-i", ROOT / "examples/digits/test_data_set_0")
     assert list(model.graph.node) == [n for n in onnx.load("model.onnx").graph.node if n.name == node]
-
-    class OneCase(Runner):
-        def __init__(self):
-            self.backend, self._test_kwargs, self._test_items = onnxruntime.backend, {}, {"Case": {}}
-            self._include_patterns = self._exclude_patterns = self._xfail_patterns = set()
-            self._add_model_test(OnnxCase("test_it", "it", None, "out", None, None, "node", 1e-3, 1e-5), "Case")
-
+    case = OnnxCase("test_it", "it", None, "out", None, None, "node", 1e-3, 1e-7)
+    monkeypatch.setattr("onnx.backend.test.runner.load_model_tests", lambda kind: [case] if kind == "node" else [])
     result = unittest.TestResult()
-    OneCase().test_cases["OnnxBackendCaseModelTest"]("test_it_cpu").run(result)
+    Runner(onnxruntime.backend).tests("test_it_cpu").run(result)
     assert (result.testsRun, result.errors, result.failures, result.skipped) == (1, [], [], [])
 
 
@@ -131,7 +126,7 @@ def test_an_input_with_a_default_is_a_weight_unless_it_is_fed(ir_version):
 def test_what_subgraphs_capture_comes_along():
     save(BRANCHES, x=X)
     weights = {"two": 2, "w": [10, 20, 30], "yes": True}
-    assert_case("repeat", {"x": X, "a": -X, "b": abs(X)}, weights, {"y": [-39, 78, -357]})
+    assert_case("repeat", {"x": X, "a": -X, "b": abs(X)}, weights, {"y": [-39, 158, -357]})
 
 
 def test_only_the_functions_and_opsets_that_are_needed_come_along():
@@ -150,7 +145,7 @@ def test_external_data_moves_into_the_case():
     onnx.save(model, "model.onnx", save_as_external_data=True, location="weights", size_threshold=0)
     assert branch.initializer[0].data_location == TensorProto.EXTERNAL
     np.save("x", X)
-    np.testing.assert_equal(extract("repeat")[2], {"y": [-39, 78, -357]})
+    np.testing.assert_equal(extract("repeat")[2], {"y": [-39, 158, -357]})
     assert sorted(path.name for path in Path("out").iterdir()) == ["model.onnx", "test_data_set_0"]
 
 

@@ -9,11 +9,11 @@ import onnx
 import pytest
 from onnx import helper
 
-from browser import chromium, show, wait_until_drawn
+from browser import PROGRAM, chromium, show, wait_until_drawn
 from command_support import checked_json, save
 from support import command, parse
 
-pytestmark = pytest.mark.usefixtures("empty_folder")
+pytestmark = [pytest.mark.usefixtures("empty_folder"), pytest.mark.skipif(not PROGRAM, reason="no Chromium")]
 
 X = np.arange(1, 49, dtype=np.float32).reshape(2, 4, 6)
 SQUARES = """g (float[2, 4, 6] x) => (float[2, 4, 6] y) {

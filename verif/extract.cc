@@ -33,8 +33,8 @@ class Extractor {
     }
 
     findings_.clear();
-    const Values outputs =
-        valuesOf(node.writes(), [&](ValueId id) { return inputs.contains(id); }, [&](ValueId id) { return inputs.at(id); });
+    const Values outputs = valuesOf(
+        node.writes(), [&](ValueId id) { return inputs.contains(id); }, [&](ValueId id) { return inputs.at(id); });
     for (const std::string& name : node.writes()) extraction.values.outputs.push_back(caseValue(name, outputs));
     std::ranges::copy_if(findings_, std::back_inserter(extraction.unpredictable),
                          [](const Diagnostic& finding) { return !finding.tolerated; });

@@ -34,13 +34,12 @@ def convert(model: onnx.ModelProto, samples: dict[str, Array]) -> onnx.ModelProt
         nodes.append(helper.make_node("DequantizeLinear", [f"{name}_q", *grid], [f"{name}_dq"], f"dequantize_{name}"))
         return f"{name}_dq"
 
-    def weights(name: str, axis: int) -> str:
+    def weights(name: str, axis: int) -> None:
         others = tuple(i for i in range(values[name].ndim) if i != axis)
         steps = np.abs(values[name]).max(axis=others, keepdims=True) / 127
         levels = np.round(values[name] / steps).astype(np.int8)
         stored = [constant(f"{name}_q", levels), constant(f"{name}_scale", steps.ravel())]
         nodes.append(helper.make_node("DequantizeLinear", stored, [name], f"dequantize_{name}", axis=axis))
-        return name
 
     for node in model.graph.node:
         node.input[0] = activation(node.input[0])
@@ -53,7 +52,11 @@ def convert(model: onnx.ModelProto, samples: dict[str, Array]) -> onnx.ModelProt
 
 
 def plant_fault(model: onnx.ModelProto) -> None:
-    """Pads the convolution above and crops it below, which moves its result down by one row."""
+    """Transposes one of the 24 filters. The model still reads every test image right."""
+    (stored,) = (tensor for tensor in model.graph.initializer if tensor.name == "filters_q")
+    filters = numpy_helper.to_array(stored).copy()
+    filters[7, 0] = filters[7, 0].T.copy()
+    stored.CopyFrom(numpy_helper.from_array(filters, stored.name))
 
 
 def main() -> None:

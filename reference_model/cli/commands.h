@@ -30,6 +30,7 @@ struct Arguments {
   std::vector<std::string> allowed;  // [OP=]TOLERANCE
   std::uint64_t samples = 1;         // of random inputs
   std::string page;
+  std::string node;
 };
 
 Status validateCommand(const Arguments& arguments);
@@ -37,6 +38,7 @@ Status runCommand(const Arguments& arguments);
 Status compareCommand(const Arguments& arguments);
 Status checkCommand(const Arguments& arguments);
 Status diffCommand(const Arguments& arguments);
+Status extractCommand(const Arguments& arguments);
 Status testCommand(const Arguments& arguments);
 Status opsCommand(const Arguments& arguments);
 

@@ -66,6 +66,9 @@ class CommandLine {
     addJudging(diff);
     diff.remove_option(diff.get_option("--numerics"));
 
+    addExtractOptions(
+        command("extract", "Write one node, with its inputs and outputs, as an ONNX test case", extractCommand));
+
     CLI::App& test =
         command("test", "Run ONNX test cases, and compare the outputs with the expected ones", testCommand);
     test.add_option("PATH", arguments_.paths, "A folder with model.onnx and test_data_set_N, or any folder above such")
@@ -156,6 +159,17 @@ class CommandLine {
         ->allow_extra_args(false);
     command.add_flag("--json", arguments_.json, "Print the report as JSON");
     command.add_option("--html", arguments_.page, "Also write the report as a web page")->type_name("FILE");
+  }
+
+  void addExtractOptions(CLI::App& extract) {
+    addModel(extract);
+    extract.add_option("--node", arguments_.node, "Its name, or # and its position")->type_name("NAME")->required();
+    addInputs(extract);
+    extract.add_option("-o,--output", arguments_.output, "The folder for the case")->type_name("DIR")->required();
+    extract.add_option("--against", arguments_.against, "Take the node's inputs from this dump, where it has them")
+        ->type_name("DIR")
+        ->expected(1);
+    addEncoding(extract, "Raw and hex files without a manifest");
   }
 
   void addOutputOptions(CLI::App& run) {

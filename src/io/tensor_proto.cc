@@ -221,22 +221,4 @@ void writeTensorProto(const Path& path, const std::string& name, const Tensor& t
   writeFile(path, {proto.SerializeAsString(), fieldStart, elements});
 }
 
-onnx::TensorProto writeExternalTensor(const Path& path, const std::string& name, const Tensor& tensor) {
-  bitWidth(tensor.dtype()) >= 8 ? writeFile(path, {bytesIn(tensor)}) : writeFile(path, {pack(tensor)});
-  onnx::TensorProto proto = withoutElements(name, tensor);
-  proto.set_data_location(onnx::TensorProto::EXTERNAL);
-  onnx::StringStringEntryProto& entry = *proto.add_external_data();
-  entry.set_key("location");
-  entry.set_value(path.filename().string());
-  return proto;
-}
-
-void writeMessage(const Path& path, const google::protobuf::MessageLite& message) {
-  if (message.ByteSizeLong() > std::numeric_limits<int>::max()) {
-    fail(Status::Unsupported, "limit.size", "'{}' would be above the 2 GB of a protobuf message",
-         path.filename().string());
-  }
-  writeFile(path, {message.SerializeAsString()});
-}
-
 }  // namespace goldref

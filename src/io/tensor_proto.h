@@ -35,9 +35,4 @@ Tensor decodeTensor(onnx::SparseTensorProto& proto, ExternalData& external);
 onnx::TensorProto encodeTensor(const std::string& name, const Tensor& tensor);
 void writeTensorProto(const Path& path, const std::string& name, const Tensor& tensor);
 
-// Writes the elements to a file of their own, and returns a proto that refers to it from the same folder.
-onnx::TensorProto writeExternalTensor(const Path& path, const std::string& name, const Tensor& tensor);
-
-void writeMessage(const Path& path, const google::protobuf::MessageLite& message);
-
 }  // namespace goldref

@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/names.h"
 #include "io/npy.h"
+#include "io/proto_files.h"
 #include "io/tensor_proto.h"
 #include "numeric/convert.h"
 
@@ -110,7 +111,9 @@ onnx::OptionalProto encodeOptional(const Value& value, std::span<const Container
   switch (proto.elem_type()) {
     case onnx::OptionalProto::UNDEFINED: break;
     case onnx::OptionalProto::TENSOR: *proto.mutable_tensor_value() = encodeTensor("", value.tensor()); break;
-    case onnx::OptionalProto::SEQUENCE: *proto.mutable_sequence_value() = encodeSequence(value, inner.subspan(1)); break;
+    case onnx::OptionalProto::SEQUENCE:
+      *proto.mutable_sequence_value() = encodeSequence(value, inner.subspan(1));
+      break;
     case onnx::OptionalProto::MAP: *proto.mutable_map_value() = encodeMap(value.map()); break;
     default: *proto.mutable_optional_value() = encodeOptional(value, inner.subspan(1));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dtypes.h"
+#include "io/proto_files.h"
 #include "io/staging.h"
 #include "io/tensor_proto.h"
 #include "io/value_files.h"
@@ -96,7 +97,8 @@ void addFunctionsAndOpsets(const onnx::ModelProto& source, onnx::ModelProto& mod
       const Function* const function = functions.calledBy(node);
       if (function == nullptr || !called.insert(function->proto).second) return;
       open.push_back(&function->proto->node());
-      for (const onnx::AttributeProto& fallback : function->proto->attribute_proto()) open.push_back(&fallback.g().node());
+      for (const onnx::AttributeProto& fallback : function->proto->attribute_proto())
+        open.push_back(&fallback.g().node());
     });
   }
   for (const onnx::FunctionProto& function : source.functions()) {
@@ -138,7 +140,8 @@ std::vector<std::string> earlierCaseIn(const Path& folder) {
   Names parts;
   for (const Path& entry : std::filesystem::directory_iterator(folder)) {
     const std::string name = entry.filename().string();
-    if (name == kModelFile || name.starts_with(kWeightFileStart) || name.starts_with("test_data_set_")) parts.insert(name);
+    if (name == kModelFile || name.starts_with(kWeightFileStart) || name.starts_with("test_data_set_"))
+      parts.insert(name);
   }
   const bool isOurs = parts.contains(kModelFile) && isExtracted(folder / kModelFile);
   for (const std::string& part : parts) {

@@ -75,7 +75,8 @@ class InnerSearch {
       const NodeProtos& nodes = *open.back();
       open.pop_back();
       for (int i = 0; i < nodes.size(); ++i) {
-        if (nodes[i].name() == name_ || (isBelow && name_.ends_with("/" + labelOf(nodes[i], i)))) return true;
+        if (nodes[i].name() == name_ || (isBelow && name_.ends_with(fmt::format("/{}", labelOf(nodes[i], i)))))
+          return true;
         enter(nodes[i]);
       }
     }
@@ -94,7 +95,8 @@ class InnerSearch {
   InnerSearch search(model, name);
   for (int i = 0; i < nodes.size() && !name.empty(); ++i) {
     if (std::ranges::count(nodes[i].output(), name) != 0)
-      fail(Status::BadInput, "extract.node", "'{}' is a tensor; the node that makes it is {}", name, described(nodes, i));
+      fail(Status::BadInput, "extract.node", "'{}' is a tensor; the node that makes it is {}", name,
+           described(nodes, i));
     if (search.findsIn(nodes[i], labelOf(nodes[i], i))) {
       fail(Status::BadInput, "extract.nested",
            "node '{}' lies in a subgraph or function, where it may run any number of times; extract {}, which holds it",
@@ -102,7 +104,7 @@ class InnerSearch {
     }
   }
   fail(Status::BadInput, "extract.node", "the model has no node '{}'{}", name,
-       nodes.empty() ? ", nor any other" : "; the closest are " + closestTo(name, nodes));
+       nodes.empty() ? ", nor any other" : fmt::format("; the closest are {}", closestTo(name, nodes)));
 }
 
 }  // namespace
@@ -114,8 +116,8 @@ int findNode(const onnx::ModelProto& model, const std::string& name) {
     if (!name.empty() && nodes[i].name() == name) named.push_back(i);
   }
   if (named.size() > 1) {
-    fail(Status::BadInput, "extract.node", "{} nodes are named '{}'; give a position instead: '#{}'", named.size(), name,
-         fmt::join(named, "', '#"));
+    fail(Status::BadInput, "extract.node", "{} nodes are named '{}'; give a position instead: '#{}'", named.size(),
+         name, fmt::to_string(fmt::join(named, "', '#")));
   }
   if (!named.empty()) return named.front();
   for (int i = 0; i < nodes.size(); ++i) {

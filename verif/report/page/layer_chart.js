@@ -4,7 +4,7 @@
 const CHARTS = {
   diff: {
     explanation: "Signal to noise in dB: higher is closer. Accumulated is against the first model's own run; own is " +
-      "what the layer alone adds.",
+      "what the layer alone adds, its weights aside.",
     series: [
       { key: "sqnr", kind: "accumulated", name: "Accumulated", isJoined: true },
       { key: "own_sqnr", kind: "own", name: "Own" },
@@ -96,7 +96,7 @@ function layerChart(report, reveal) {
       lines,
       layerLabels(layers, x, pitch),
       cursor,
-      chart.series.map((series) => {
+      [...chart.series].reverse().map((series) => {
         const shown = plotted(series);
         const points = pointsOf(series, shown);
         return [
@@ -104,7 +104,7 @@ function layerChart(report, reveal) {
           marks(`path.dots.${series.kind}`, points, size),
         ];
       }),
-      marks("path.dots.wrong", pointsOf(chart.series.at(-1), faulty.filter((layer) => !layer.hasNoNumbers)), size + 3),
+      marks("path.dots.wrong", pointsOf(chart.series[0], faulty.filter((layer) => !layer.hasNoNumbers)), size + 3),
       svg("rect.surface", {
         x: CHART.left, y: 0, width: right - CHART.left, height: CHART.height,
         pointermove: (event) => describe(layerAt(event)),

@@ -71,7 +71,8 @@ function plane({ plane: map, shape }) {
     legend([["ground", "None"], ["ramp", `Up to ${percentText(most)} wrong`]]));
 }
 
-function profile(map, shape) {
+// `tallest` is the share that fills the height, on every axis alike.
+function profile(map, shape, tallest) {
   const [axis] = map.axes;
   const most = Math.max(...map.shares);
   const draw = (width) => {
@@ -81,7 +82,7 @@ function profile(map, shape) {
     return [
       box("rect.ground", x(0), top, x(map.shares.length) - x(0), bottom - top),
       map.shares.map((share, cell) => {
-        const size = Math.max(((bottom - top) * share) / most, 1.5);
+        const size = Math.max(((bottom - top) * share) / tallest, 1.5);
         const tip = `${coverOf(map, shape, 0, cell)}; ${percentText(share)} wrong`;
         return share > 0 && box("rect.wrong", x(cell), bottom - size, x(1) - x(0) - gap, size, tip);
       }),
@@ -95,7 +96,8 @@ function profile(map, shape) {
 }
 
 function pictures(picture) {
-  const profiles = picture.profiles.map((map) => profile(map, picture.shape));
+  const tallest = Math.max(...picture.profiles.flatMap((map) => map.shares));
+  const profiles = picture.profiles.map((map) => profile(map, picture.shape, tallest));
   return html("div.pictures", {},
     histogram(picture.histogram),
     picture.wrong > 0 && [plane(picture), profiles.length > 0 && figure("Share wrong along each axis", profiles)]);
