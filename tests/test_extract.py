@@ -152,7 +152,9 @@ def test_external_data_moves_into_the_case():
 def test_a_huge_weight_gets_a_file_of_its_own():
     size = 2**26 + 1
     model = parse("g (int64[1] x) => (float[1] y) { i = Neg(x)  y = Gather(table, i) }")
-    table = model.graph.initializer.add(name="table", dims=[size], data_type=TensorProto.FLOAT, data_location="EXTERNAL")
+    table = model.graph.initializer.add(
+        name="table", dims=[size], data_type=TensorProto.FLOAT, data_location="EXTERNAL"
+    )
     table.external_data.add(key="location", value="table")
     Path("model.onnx").write_bytes(model.SerializeToString())
     np.memmap("table", np.float32, "w+", shape=size)[-1] = 7
@@ -187,7 +189,9 @@ def test_a_map_as_an_input():
     given = helper.make_map("x", TensorProto.STRING, [b"b"], numpy_helper.from_list([np.array(5, np.float32)]))
     Path("x.pb").write_bytes(given.SerializeToString())
     assert command("extract", "model.onnx", "--node", "#0", "-i", "x.pb", "-o", "out").returncode == 0
-    assert numpy_helper.to_dict(onnx.MapProto.FromString(Path("out/test_data_set_0/input_0.pb").read_bytes())) == {b"b": 5}
+    assert numpy_helper.to_dict(onnx.MapProto.FromString(Path("out/test_data_set_0/input_0.pb").read_bytes())) == {
+        b"b": 5
+    }
     assert numpy_helper.to_array(onnx.load_tensor("out/test_data_set_0/output_0.pb")).tolist() == [[0, 5]]
     assert command("test", "out").returncode == 0
 

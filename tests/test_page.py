@@ -17,7 +17,8 @@ pytestmark = [pytest.mark.usefixtures("empty_folder"), pytest.mark.skipif(not PR
 
 X = np.arange(1, 49, dtype=np.float32).reshape(2, 4, 6)
 SQUARES = """g (float[2, 4, 6] x) => (float[2, 4, 6] y) {
-    ["step10"] a = Neg(x)  ["step2"] b = Abs(a)  ["square"] c = Mul(b, b)  ["root"] d = Sqrt(c)  ["last"] y = Relu(d) }"""
+    ["step10"] a = Neg(x)  ["step2"] b = Abs(a)  ["square"] c = Mul(b, b)  ["root"] d = Sqrt(c)
+    ["last"] y = Relu(d) }"""
 LEAKY = """g (float[2, 4, 6] x) => (float[2, 4, 6] y) {
     ["negate"] a = Neg(x)  ["leak"] b = LeakyRelu<alpha = 0.25>(a)  ["last"] y = Abs(b) }"""
 DATA = re.compile(r'(?<=id="report">).*?(?=</script>)')
@@ -100,12 +101,15 @@ def test_the_verdict_comes_first(page):
 def test_the_pictures_show_where_and_by_how_much(page):
     open_wrong_square(page)
     assert texts(page, ".fault summary .name") == ["square"]
-    assert texts(page, "[aria-label^=Map] title") == [f"axis 1: 1, axis 2: {i}; 100% wrong" for i in (4, 5)]
     assert texts(page, "[aria-label$='axis 1'] title") == ["axis 1: 1; 33.3% wrong"]
     assert texts(page, "[aria-label^=Histogram] .wrong title") == ["2.85 to 3: 4 elements, 4 wrong"]
-    ground, cell = (page.locator(f"[aria-label^=Map] .{kind}").first.bounding_box() for kind in ("ground", "wrong"))
-    place = [(cell[at] - ground[at]) / ground[size] for at, size in (("x", "width"), ("y", "height"))]
-    assert place == pytest.approx([4 / 6, 1 / 4], abs=0.01)
+    page.locator("[aria-label^=Map]").scroll_into_view_if_needed()
+    ground, wrong = (page.locator(f"[aria-label^=Map] .{kind}").bounding_box() for kind in ("ground", "wrong"))
+    corner = [(wrong[at] - ground[at]) / ground[size] for at, size in (("x", "width"), ("y", "height"))]
+    extent = [wrong[size] / ground[size] for size in ("width", "height")]
+    assert corner + extent == pytest.approx([4 / 6, 1 / 4, 2 / 6, 1 / 4], abs=0.01)
+    page.mouse.move(wrong["x"] + 5, wrong["y"] + 5)
+    assert texts(page, "[aria-label^=Map] title") == ["axis 1: 1, axis 2: 4; 100% wrong"]
 
 
 def test_only_the_fault_lies_above_the_bound_in_the_chart(page):
@@ -156,6 +160,19 @@ def test_a_region_and_what_was_not_judged_are_listed(page):
     open_check(page, c=X, stranger=X)
     assert texts(page, ".fault .names .name") == ["step10", "step2", "square"]
     assert texts(page, "#gaps .name") == ["stranger", "root", "last"]
+
+
+def test_a_layer_that_was_not_judged_says_why_and_has_no_dot(page):
+    graph = 'g (float[2, 4, 6] x) => (float[2, 4, 6] y) { ["draw"] a = RandomUniformLike(x)  y = Neg(a) }'
+    report = open_check(page, graph, a=X / 50, y=-X / 50)
+    assert (page.inner_text("h1"), len(dots(page, "accumulated"))) == ("Incomplete", 1)
+    assert texts(page, "#gaps td") == ["draw RandomUniformLike", report["layers"][0]["reason"]]
+
+
+def test_diagnostics_are_listed_even_if_nothing_was_judged(page):
+    diagnostic = {"status": "invalid", "rule": "axis.range", "message": "no axis 5", "node": "n", "op": "Softmax"}
+    reopen_with(page, open_check(page, y=X) | {"verdict": "error", "layers": [], "diagnostics": [diagnostic]})
+    assert texts(page, "h1, h2, td") == ["Not judged", "Diagnostics", "invalid", "n Softmax", "no axis 5", "axis.range"]
 
 
 def test_a_diff_shows_what_differs_and_both_ratios(page):

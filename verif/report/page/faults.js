@@ -41,7 +41,8 @@ function faultList({ faults, samples }) {
   });
   list.show(faults);
   return {
-    element: faults.length > 0 && section("faults", faults.length > 1 ? "Faults" : "Fault", list.container, list.footer),
+    element: faults.length > 0 &&
+      section("faults", faults.length > 1 ? "Faults" : "Fault", list.container, list.footer),
     reveal(fault) {
       const card = list.elementOf(fault);
       card.open = true;

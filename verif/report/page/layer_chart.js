@@ -33,8 +33,8 @@ function verticalAxis(chart, places, right) {
   const extreme = (pick) => finite.reduce((a, b) => pick(a, b), finite[0]);
   const ticks = finite.length > 0 ? ticksOver(extreme(Math.min), extreme(Math.max), 5) : [];
   const [hasAbove, hasBelow] = [Infinity, -Infinity].map((place) => places.includes(place));
-  const within = scale(ticks[0], ticks.at(-1), CHART.bottom - hasBelow * CHART.lane, CHART.top + hasAbove * CHART.lane);
-  const y = (place) => (Number.isFinite(place) ? within(place) : place > 0 ? CHART.top : CHART.bottom);
+  const linear = scale(ticks[0], ticks.at(-1), CHART.bottom - hasBelow * CHART.lane, CHART.top + hasAbove * CHART.lane);
+  const y = (place) => (Number.isFinite(place) ? linear(place) : place > 0 ? CHART.top : CHART.bottom);
   const lineAt = (place, text, selector) => gridLine(CHART.left, right, y(place), text, selector);
   const lines = [
     ticks.map((tick) => lineAt(tick, chart.tickText(tick), tick === chart.limit ? "line.limit" : "line.grid")),
@@ -81,7 +81,7 @@ function layerChart(report, reveal) {
     const cursor = svg("g");
     const layerAt = (event) => {
       const offset = event.clientX - event.currentTarget.getBoundingClientRect().left;
-      const position = Math.min(Math.max(Math.floor(offset / pitch), 0), layers.length - 1);
+      const position = within(layers.length, offset / pitch);
       // Where layers are closer than a pointer can tell, a fault is what the reader is after.
       return faulty.find((layer) => Math.abs(layer.position - position) * pitch < 3) ?? layers[position];
     };
@@ -113,7 +113,8 @@ function layerChart(report, reveal) {
     ];
   };
 
-  const entries = [...chart.series.map(({ kind, name }) => [kind, name]), ...(faulty.length ? [["wrong", "Fault"]] : [])];
+  const entries = chart.series.map(({ kind, name }) => [kind, name]);
+  if (faulty.length > 0) entries.push(["wrong", "Fault"]);
   return section("chart", "Error by layer", note(chart.explanation), legend(entries),
     plot("Error by layer. The table of nodes has the same figures.", CHART.height, draw), readout);
 }

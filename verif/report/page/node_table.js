@@ -105,7 +105,8 @@ function nodeTable({ command, layers }, revealFault) {
   update();
   return {
     element: layers.length > 0 && section("nodes", "Nodes",
-      html("p.filters", { input: update }, search, choice, tally), html("div.scrolls", {}, list.container), list.footer),
+      html("p.filters", { input: update }, search, choice, tally),
+      html("div.scrolls", {}, list.container), list.footer),
     reveal(layer) {
       if (!list.items.includes(layer)) {
         search.value = choice.value = "";

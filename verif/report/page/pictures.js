@@ -1,6 +1,6 @@
 // How a tensor is wrong, and where.
 
-const PICTURE = { height: 190, left: 44, top: 8, bottom: 168, profile: 50 };
+const PICTURE = { height: 190, left: 44, top: 8, bottom: 168, profile: 50, shades: 16 };
 
 function histogram({ limit, counts, wrong }) {
   const most = Math.max(...counts);
@@ -47,17 +47,26 @@ function plane({ plane: map, shape }) {
     const cellHeight = (bottom - top) / rows;
     const cellWidth = Math.min((width - left - 1) / columns, Math.max(cellHeight, (bottom - top) / columns));
     const right = left + columns * cellWidth;
-    const cells = map.shares.map((share, i) => {
-      if (share === 0) return null;
-      const [row, column] = [Math.floor(i / columns), i % columns];
-      const tip = `${coverOf(map, shape, 0, row)}, ${coverOf(map, shape, 1, column)}; ${percentText(share)} wrong`;
-      const cell = box("rect.wrong", left + column * cellWidth, top + row * cellHeight, cellWidth, cellHeight, tip);
-      cell.setAttribute("fill-opacity", 0.25 + (0.75 * share) / most); // one wrong element must show
-      return cell;
+    // A path for each shade draws far faster than an element for each cell. One wrong element gets the lightest.
+    const outlines = Array(PICTURE.shades + 1).fill("");
+    map.shares.forEach((share, i) => {
+      outlines[Math.ceil((share / most) * PICTURE.shades)] += `M${i % columns},${Math.floor(i / columns)}h1v1h-1z`;
+    });
+    const transform = `translate(${left},${top}) scale(${cellWidth},${cellHeight})`;
+    const cells = outlines.map((d, shade) => shade > 0 && d !== "" &&
+      svg("path.cells.wrong", { d, transform, "fill-opacity": 0.2 + (0.8 * shade) / PICTURE.shades }));
+    const tip = svg("title");
+    const ground = fill(box("rect.ground", left, top, right - left, bottom - top), tip);
+    ground.addEventListener("pointermove", ({ clientX, clientY }) => {
+      const corner = ground.getBoundingClientRect();
+      const row = within(rows, (clientY - corner.top) / cellHeight);
+      const column = within(columns, (clientX - corner.left) / cellWidth);
+      const share = percentText(map.shares[row * columns + column]);
+      fill(tip, `${coverOf(map, shape, 0, row)}, ${coverOf(map, shape, 1, column)}; ${share} wrong`);
     });
     const [lastRow, lastColumn] = map.axes.map((axis) => shape[axis] - 1);
     return [
-      box("rect.ground", left, top, right - left, bottom - top),
+      ground,
       cells,
       label(left - 8, top + 9, "end", 0),
       label(left - 8, (top + bottom) / 2 + 4, "end", `axis ${map.axes[0]}`),

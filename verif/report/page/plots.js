@@ -10,6 +10,9 @@ function plot(label, height, draw) {
 
 const scale = (low, high, start, end) => (value) => start + ((value - low) / (high - low)) * (end - start);
 
+// The position among `count` things at which a fractional one falls, or the nearest.
+const within = (count, place) => Math.min(Math.max(Math.floor(place), 0), count - 1);
+
 // About `count` round numbers, from at most `low` to at least `high`. They are whole, and there are two or more.
 function ticksOver(low, high, count) {
   const rough = Math.max((high - low) / count, 1);

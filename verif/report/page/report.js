@@ -51,11 +51,12 @@ function gaps({ command, layers, unjudged_nodes: nodes, unpaired }) {
   const group = (title, items, content) => items.length > 0 && [html("h3", {}, title), content(items)];
   const names = (items) => nameList(items, nameOf);
   const second = command === "diff" ? "Outputs of the second model without a partner" : "Tensors that the model lacks";
+  const unjudged = layers.filter(({ verdict }) => verdict === "unjudged");
   const groups = [
     group("Outputs of the first model without a partner", unpaired.first, names),
     group(second, unpaired.second, names),
     group("Nodes that lead to no judged tensor", nodes, (items) => nameList(items, nodeOf)),
-    group("Layers that could not be judged", layers.filter(({ verdict }) => verdict === "unjudged"), (items) => tableOf([
+    group("Layers that could not be judged", unjudged, (items) => tableOf([
       { title: "Node", cell: nodeOf },
       { title: "Reason", kind: "wide", cell: ({ reason }) => sentence(reason ?? "") },
     ], items)),
