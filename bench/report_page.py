@@ -27,8 +27,8 @@ def chain(faults: int) -> onnx.ModelProto:
         if op == "LeakyRelu":
             node.attribute.append(helper.make_attribute("alpha", 0.99 if i in wrong else 0.999))
         nodes.append(node)
-    ends = ([helper.make_tensor_value_info(f"t{i}", onnx.TensorProto.FLOAT, [64, 64])] for i in (0, NODES))
-    return helper.make_model(helper.make_graph(nodes, "chain", *ends))
+    first, last = ([helper.make_tensor_value_info(f"t{i}", onnx.TensorProto.FLOAT, [64, 64])] for i in (0, NODES))
+    return helper.make_model(helper.make_graph(nodes, "chain", first, last))
 
 
 def main() -> None:

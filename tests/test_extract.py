@@ -129,6 +129,14 @@ def test_what_subgraphs_capture_comes_along():
     assert_case("repeat", {"x": X, "a": -X, "b": abs(X)}, weights, {"y": [-39, 158, -357]})
 
 
+def test_a_branch_for_other_sizes_does_not_spoil_the_case():
+    graph = """g (float[n] x) => (float[m] y) <float[2] w = {1, 1}, int64 two = {2}> { n = Size(x)  pair = Equal(n, two)
+        y = If(pair) <then_branch = t () => (float[m] p) { p = Add(x, w) },
+                      else_branch = e () => (float[m] q) { q = Neg(x) }> }"""
+    save(graph, x=X)
+    assert_case("#2", {"pair": False, "x": X}, {"w": [1, 1]}, {"y": -X})
+
+
 def test_only_the_functions_and_opsets_that_are_needed_come_along():
     onnx.save(parse(FUNCTIONS, imports=', "local": 1, "other": 1'), "model.onnx")
     np.save("x", X)
@@ -204,6 +212,7 @@ def test_inputs_are_the_dumped_ones_or_follow_from_them():
     arguments = ("-i", "x.npy", "--against", "dump")
     assert_case("#3", {"c": [20, 40, 60], "a": [1, 1, 1]}, {}, {"y": [19, 39, 59]}, *arguments)
     assert_case("negate", {"x": X}, {}, {"a": -X}, *arguments)
+    assert_case("negate", {"x": 0 * X}, {}, {"a": 0 * X}, "--against", "dump")
     listing = command("extract", "model.onnx", "--node", "#3", *arguments, "-o", "out").stdout
     assert [line.split()[1] for line in listing.splitlines() if line.endswith("dumped")] == ["a"]
 

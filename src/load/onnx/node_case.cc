@@ -109,8 +109,18 @@ void addFunctionsAndOpsets(const onnx::ModelProto& source, onnx::ModelProto& mod
   }
 }
 
+bool hasSubgraphs(const onnx::ModelProto& model) {
+  const auto hasOne = [](const onnx::NodeProto& node) {
+    return std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g);
+  };
+  return hasOne(model.graph().node(0)) ||
+         std::ranges::any_of(model.functions(), [&](const onnx::FunctionProto& function) {
+           return std::ranges::any_of(function.node(), hasOne);
+         });
+}
+
 // ONNX's checker asks for a shape only of a plain tensor.
-void declare(onnx::ValueInfoProto& info, const CaseValue& value) {
+void declare(onnx::ValueInfoProto& info, const CaseValue& value, bool withSizes = true) {
   info.set_name(value.name);
   onnx::TypeProto* type = info.mutable_type();
   for (const Container container : value.type.containers) {
@@ -124,7 +134,10 @@ void declare(onnx::ValueInfoProto& info, const CaseValue& value) {
   type->mutable_tensor_type()->set_elem_type(codeOf(value.type.dtype));
   if (!value.value.isTensor()) return;
   onnx::TensorShapeProto& shape = *type->mutable_tensor_type()->mutable_shape();
-  for (const Index size : value.value.tensor().shape()) shape.add_dim()->set_dim_value(size);
+  for (const Index size : value.value.tensor().shape()) {
+    onnx::TensorShapeProto::Dimension& dimension = *shape.add_dim();
+    if (withSizes) dimension.set_dim_value(size);
+  }
 }
 
 bool isExtracted(const Path& model) {
@@ -210,7 +223,8 @@ void NodeCase::write(const Path& folder, const CaseValues& values, FunctionRef<v
   const std::vector<std::string> earlier = earlierCaseIn(folder);
   onnx::ModelProto model = model_->proto;
   onnx::GraphProto& graph = *model.mutable_graph();
-  for (const CaseValue& input : values.inputs) declare(*graph.add_input(), input);
+  // A branch that is not taken may be meant for other sizes, and runtimes infer its shapes all the same.
+  for (const CaseValue& input : values.inputs) declare(*graph.add_input(), input, !hasSubgraphs(model));
   for (const CaseValue& output : values.outputs) declare(*graph.add_output(), output);
   for (const CaseValue& weight : values.weights) {
     if (model.ir_version() < 4) declare(*graph.add_input(), weight);  // as every initializer had to be
