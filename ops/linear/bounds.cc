@@ -13,7 +13,9 @@ ErrorBound GemmNode::errorBound(const Evaluation& e) const {
   GemmNode unsignedGemm = *this;
   unsignedGemm.alpha = std::abs(alpha);
   unsignedGemm.beta = std::abs(beta);
-  return sumBound(unsignedGemm, e, static_cast<double>(e.input(0).shape()[transposeA ? 0 : 1]));
+  ErrorBound bound = sumBound(unsignedGemm, e, static_cast<double>(e.input(0).shape()[transposeA ? 0 : 1]));
+  if (e.hasInput(2) || alpha != 1) bound.bias = e.hasInput(2) ? unsignedGemm.beta * largestMagnitude(e.input(2)) : 0;
+  return bound;
 }
 
 }  // namespace goldref

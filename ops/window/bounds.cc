@@ -8,15 +8,20 @@ double elementsPerIndex(const Tensor& tensor, int axis) {
   return static_cast<double>(tensor.size()) / static_cast<double>(std::max<Index>(tensor.shape()[axis], 1));
 }
 
+ErrorBound convolutionBound(const ConvNode& node, const Evaluation& e, int outputChannelAxis) {
+  ErrorBound bound = sumBound(node, e, elementsPerIndex(e.input(1), outputChannelAxis));
+  if (e.hasInput(2)) bound.bias = largestMagnitude(e.input(2));
+  return bound;
+}
+
 }  // namespace
 
 ErrorBound ConvNode::errorBound(const Evaluation& e) const {
-  return sumBound(*this, e, elementsPerIndex(e.input(1), 0));
+  return convolutionBound(*this, e, 0);
 }
 
 ErrorBound ConvTransposeNode::errorBound(const Evaluation& e) const {
-  const Tensor& weights = e.input(1);
-  return sumBound(*this, e, elementsPerIndex(weights, AxisRoles(window.layout, weights.rank()).channel));
+  return convolutionBound(*this, e, AxisRoles(window.layout, e.input(1).rank()).channel);
 }
 
 ErrorBound AveragePoolNode::errorBound(const Evaluation& e) const {

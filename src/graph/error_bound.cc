@@ -100,7 +100,7 @@ ErrorBound exponentialBound(const Evaluation& e) {
 }
 
 ErrorBound compoundBound(const Evaluation& e) {
-  return {.steps = 4, .terms = 256, .floor = largestMagnitude(e.result), .forNearbyInputs = true};
+  return {.steps = 8, .terms = 256, .floor = largestMagnitude(e.result), .forNearbyInputs = true};
 }
 
 ErrorBound GraphNode::errorBound(const Evaluation& e) const { return compoundBound(e); }

@@ -21,6 +21,8 @@ struct ErrorBound {
   double floor = 0;
   std::optional<Tensor> magnitude = std::nullopt;  // of any float type, and taken without its sign; else the result
 
+  std::optional<double> bias = std::nullopt;  // the size of one, which may be added after that rounding
+
   std::optional<Tensor> nearTie = std::nullopt;  // the integers that may be off by one
   bool forNearbyInputs = false;                  // the result may be that of inputs a few roundings away
   bool isOpen = false;                           // any result is right

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "core/fail.h"
 #include "ops/quantize/nodes.h"
@@ -70,7 +71,7 @@ class Trial {
   Ruling rule() && {
     const auto changed = std::ranges::find_if(pairs_, [](const WeightPair& pair) { return pair.change.has_value(); });
     const bool agrees = agreesWith(true);
-    if (changed != pairs_.end() && !agrees && agreesWith(false)) {
+    if (changed != pairs_.end() && (!agrees || changesMayCancel()) && agreesWith(false)) {
       std::erase_if(pairs_, [](const WeightPair& pair) { return pair.change.has_value(); });
     } else if (changed != pairs_.end() && agrees) {
       blameWeights(ofB_[changed->b], changed->change.value());
@@ -83,6 +84,15 @@ class Trial {
   }
 
  private:
+  // As when channels are scaled up in one product, and down in the next.
+  [[nodiscard]] bool changesMayCancel() const {
+    std::set<const Site*> products;
+    for (const WeightPair& pair : pairs_) {
+      if (pair.change && isHeavy(*ofB_[pair.b].site)) products.insert(ofB_[pair.b].site);
+    }
+    return products.size() > 1;
+  }
+
   void note(const WeightPair& pair) {
     const Weights& weights = ofB_[pair.b];
     if (!pair.change) {

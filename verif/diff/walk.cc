@@ -346,7 +346,6 @@ class Walk {
     layer.weights = ruling.weights;
     (reading.coding || reading.isClipped ? layer.saturated : layer.overflowed) = ruling.errors.clipped;
     layer.overflowed += ruling.overflowsInside ? 1 : 0;
-    partner.isHuge = layer.own.bSquares > kHugeSquares;
     const bool passes = !ruling.fault && ruling.unjudged.empty();
     for (const Site& site : region.sites) {
       for (const ValueId id : valuesAt(site.outputs)) {
@@ -396,9 +395,11 @@ class Walk {
     partner.standIn = original.standIn =
         coding ? coding->encode(numbers, own.dtype(), workers_) : inType(numbers, own.dtype(), workers_);
     original.formatOfStandIn = partner.reading.format;
-    if (partner.layer && own.shape() == partner.arrangement.first && !partner.reading.isClipped)
-      walked_.findings.layers[*partner.layer].accumulated =
-          sumsOf(workers_, ownNumbersOf(partner), partner.reading.numbers);
+    if (own.shape() == partner.arrangement.first && !partner.reading.isClipped) {
+      const simd::PairSums sums = sumsOf(workers_, ownNumbersOf(partner), partner.reading.numbers);
+      partner.isHuge = sums.bSquares > kHugeSquares;
+      if (partner.layer) walked_.findings.layers[*partner.layer].accumulated = sums;
+    }
     hold(id, value, std::move(partner));
   }
 

@@ -44,6 +44,11 @@ Margin worstMargin(const ErrorBound& bound, DType output, const FloatRounding& a
   // Each term may underflow, and so may each step.
   const double least = leastNormalOf(accumulator.format) * (accumulator.flushes ? 1 : roundoffOf(accumulator));
   margin.absolute = (bound.terms + 1) * least + bound.steps * margin.leastUnit;
+  // The sum is then rounded at a size of |y| + |bias|, and so is its product with a factor. The bias has one too.
+  if (bound.bias && margin.epsilon / 2 > roundoffOf(accumulator)) {
+    margin.relative = margin.epsilon;
+    margin.absolute += 1.5 * margin.epsilon * *bound.bias;
+  }
   return margin;
 }
 
@@ -54,6 +59,7 @@ Margin typicalMargin(const ErrorBound& bound, DType output, const FloatRounding&
   if (bound.nearTie || !kAllFloatTypes.contains(output)) return margin;
   margin.factor = std::sqrt(bound.steps) * margin.epsilon / 2 + (bound.terms > 0 ? roundoffOf(accumulator) : 0);
   margin.relative = std::sqrt(bound.terms) * roundoffOf(accumulator);
+  margin.absolute = bound.bias.value_or(0) * margin.epsilon / 4;
   return margin;
 }
 
