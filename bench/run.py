@@ -223,7 +223,9 @@ def judging(cases: dict[str, Case]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (whole_networks, hard_data, interfaces, command, datapaths, dumping, judging)}
+    parts = {
+        part.__name__: part for part in (whole_networks, hard_data, interfaces, command, datapaths, dumping, judging)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     chosen = parser.parse_args().only

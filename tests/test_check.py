@@ -90,7 +90,9 @@ def test_statistics_catch_what_the_worst_case_lets_through(random):
     exact = a.astype(np.float64) @ b
     worst = 4096 * 2.0**-24 * exact
     assert verdict("MatMul", [a, b], (exact + worst / 100).astype(F)) == "statistics"
-    assert verdict("MatMul", [a, b], (exact + worst / 30 * random.choice([-1, 1], exact.shape)).astype(F)) == "statistics"
+    assert (
+        verdict("MatMul", [a, b], (exact + worst / 30 * random.choice([-1, 1], exact.shape)).astype(F)) == "statistics"
+    )
     assert verdict("MatMul", [a, b], (exact + 1.1 * worst).astype(F)) == "values"
 
 
@@ -153,7 +155,14 @@ def test_fixed_point_requantizers_pass(rounding, random):
 
 @pytest.mark.parametrize(
     ("allow", "kind"),
-    [((), None), ("bits", "values"), ("Exp=3ulp", None), ("Exp=2ulp", "values"), ("1e-6rel", None), ("1ulp+1e-6abs", None)],
+    [
+        ((), None),
+        ("bits", "values"),
+        ("Exp=3ulp", None),
+        ("Exp=2ulp", "values"),
+        ("1e-6rel", None),
+        ("1ulp+1e-6abs", None),
+    ],
 )
 def test_users_can_override_a_bound(allow, kind):
     assert verdict("Exp", [F([1])], stepped(F([np.e]), 3), allow=allow) == kind
@@ -234,7 +243,11 @@ def test_the_picture_shows_where(random):
     wrong = x.copy()
     wrong[0, 1, :2] += 1
     picture = goldref.check(*node_model("Relu", [x]), {"y0": wrong}).faults[0]["picture"]
-    assert (picture["wrong"], picture["histogram"]["wrong"][-1], picture["histogram"]["counts"][20]) == (8, 8, x.size - 8)
+    assert (picture["wrong"], picture["histogram"]["wrong"][-1], picture["histogram"]["counts"][20]) == (
+        8,
+        8,
+        x.size - 8,
+    )
     assert (picture["plane"]["axes"], picture["plane"]["cells"]) == ([2, 3], [64, 4])
     assert picture["plane"]["shares"] == [0.222] * 4 + [0] * 252  # 2 of the cell's 3 rows, in 1 of 3 channels
     assert picture["profiles"][0]["shares"] == [0, 0.0154, 0]
@@ -282,7 +295,9 @@ class TestCommand:
         result = command("check", "model.onnx", "-i", "good.npz", "bad.npz", "--against", "good", "bad", "--json")
         report = checked_json(result.stdout, "report")
         assert [(fault["node"], fault["sample"]) for fault in report["faults"]] == [("second", 1)]
-        assert_fails(2, "usage.samples", "2 samples", "check", "model.onnx", "-i", "good.npz", "bad.npz", "--against", "good")
+        assert_fails(
+            2, "usage.samples", "2 samples", "check", "model.onnx", "-i", "good.npz", "bad.npz", "--against", "good"
+        )
 
     @pytest.mark.parametrize("form", ["npy", "hex"])
     def test_a_run_has_its_own_inputs(self, form):

@@ -35,7 +35,9 @@ def blamed(report):
     return [(fault["node"], fault["kind"]) for fault in report.faults]
 
 
-@pytest.mark.parametrize("seeds", [range(300), range(faults.HELD_OUT, faults.HELD_OUT + 306)], ids=["tuning", "held out"])
+@pytest.mark.parametrize(
+    "seeds", [range(300), range(faults.HELD_OUT, faults.HELD_OUT + 306)], ids=["tuning", "held out"]
+)
 def test_the_first_node_blamed_is_the_right_one(seeds):
     cases = [(seed, case) for seed in seeds if (case := faults.planted(seed)).changes_tensor]
     first = {seed: goldref.diff(case.original, case.faulty, case.feeds, threads=1).faults[:1] for seed, case in cases}
@@ -55,10 +57,14 @@ def test_a_clean_conversion_passes_with_or_without_its_names(network, draw, conv
         assert report["verdict"] == "passed", str(report)
 
 
-@pytest.mark.parametrize("conversion", ["float16", "qdq-channel-int8-folded", "qoperator-tensor-uint8-folded", "dynamic"])
+@pytest.mark.parametrize(
+    "conversion", ["float16", "qdq-channel-int8-folded", "qoperator-tensor-uint8-folded", "dynamic"]
+)
 def test_the_first_model_may_be_a_conversion_too(conversion):
     case = next(c for seed in range(300) if (c := faults.planted(seed)).conversion == conversion and not c.names_lost)
-    feeds = {name: x.astype(np.float16) if conversion == "float16" and x.dtype == F else x for name, x in case.feeds.items()}
+    feeds = {
+        name: x.astype(np.float16) if conversion == "float16" and x.dtype == F else x for name, x in case.feeds.items()
+    }
     assert diff(case.clean, case.clean, feeds)["verdict"] == "passed"
     assert diff(case.clean, case.faulty, feeds).faults[0]["node"] in case.culprits
 
@@ -69,7 +75,9 @@ def test_a_changed_attribute_is_found_in_int8_and_named():
     (node,) = (node for node in converted.graph.node if "LeakyRelu" in node.op_type)
     node.attribute[0].f *= 2
     (fault,) = diff(model, converted, feeds).faults
-    assert [(d["node"], d["name"], d["a"], d["b"]) for d in fault["differences"]] == [(node.name, "alpha", "0.1", "0.2")]
+    assert [(d["node"], d["name"], d["a"], d["b"]) for d in fault["differences"]] == [
+        (node.name, "alpha", "0.1", "0.2")
+    ]
 
 
 DENSE = "g (float[4, 8] x) => (float[4, 8] y) { [first] h = MatMul(x, v)  [second] y = MatMul(h, w) }"
@@ -125,7 +133,11 @@ def test_saturation_is_a_loss_of_precision():
     codes = np.minimum(np.round(y / 0.005), 255) * 0.005
     assert (report["verdict"], layer["node"]) == ("passed", "relu")
     assert layer["saturation"] == pytest.approx((y > 1.28).mean(), abs=1e-3)
-    assert layer["sqnr"] == layer["own_sqnr"] == pytest.approx(10 * np.log10((y**2).sum() / ((y - codes) ** 2).sum()), abs=0.01)
+    assert (
+        layer["sqnr"]
+        == layer["own_sqnr"]
+        == pytest.approx(10 * np.log10((y**2).sum() / ((y - codes) ** 2).sum()), abs=0.01)
+    )
     assert layer["cosine"] == pytest.approx(y @ codes / np.linalg.norm(y) / np.linalg.norm(codes), abs=1e-5)
 
 
@@ -156,7 +168,9 @@ def test_sums_that_an_accumulator_could_not_hold_are_named():
     assert report["verdict"] == "passed"
     assert [(risk["node"], risk["sum"]) for risk in report["overflow_risks"]] == [("dot", 76800), ("norm", 100000)]
     assert diff(first, first, feeds)["overflow_risks"] == []
-    assert [risk["node"] for risk in diff(first, first, feeds | {"x": feeds["x"] * F(1e18)})["overflow_risks"]] == ["norm"]
+    assert [risk["node"] for risk in diff(first, first, feeds | {"x": feeds["x"] * F(1e18)})["overflow_risks"]] == [
+        "norm"
+    ]
 
 
 def test_an_output_without_a_partner_is_never_equivalent():
@@ -164,7 +178,11 @@ def test_an_output_without_a_partner_is_never_equivalent():
     report = diff(both, PLAIN, RAMP)
     assert (report["verdict"], report.passed, report["unpaired"]["first"]) == ("incomplete", False, ["z"])
     report = diff(PLAIN, both, RAMP)
-    assert (report["verdict"], report["unpaired"]["second"], report["unjudged_nodes"][0]["node"]) == ("incomplete", ["z"], "more")
+    assert (report["verdict"], report["unpaired"]["second"], report["unjudged_nodes"][0]["node"]) == (
+        "incomplete",
+        ["z"],
+        "more",
+    )
 
 
 @pytest.mark.parametrize(
@@ -182,7 +200,9 @@ def test_swapped_operands_are_a_fault(dense):
 
 
 def test_an_approximation_can_be_allowed():
-    first, second = (model_of(f"g (float[64] x) => (float[64] y) {{ y = Gelu{form}(x) }}") for form in ("", '<approximate = "tanh">'))
+    first, second = (
+        model_of(f"g (float[64] x) => (float[64] y) {{ y = Gelu{form}(x) }}") for form in ("", '<approximate = "tanh">')
+    )
     assert not diff(first, second, RAMP).passed
     assert diff(first, second, RAMP, allow="Gelu=1e-3abs").passed
 
@@ -198,7 +218,8 @@ def test_inputs_are_paired_by_name_or_position_and_quantized_if_need_be():
 
 
 def test_sequences_and_labels_are_compared_too(dense):
-    graph = "g (float[4, 8] x) => (seq(float[?, ?]) s, int64[4, 1] i) {{ s = SplitToSequence<axis = {0}>(x)  i = ArgMax<axis = 1, select_last_index = {0}>(x) }}"
+    graph = """g (float[4, 8] x) => (seq(float[?, ?]) s, int64[4, 1] i) {{
+        s = SplitToSequence<axis = {0}>(x)  i = ArgMax<axis = 1, select_last_index = {0}>(x) }}"""
     first, second = (model_of(graph.format(axis)) for axis in (0, 1))
     assert diff(first, first, {"x": dense[0]}).passed
     assert [fault["tensor"] for fault in diff(first, second, {"x": np.zeros((4, 8), F)}).faults] == ["s", "i"]
@@ -226,6 +247,8 @@ def test_both_models_are_validated():
     for name in "ab":
         onnx.save(model_of("g (float[64] x) => (float[64] y) { y = Flatten<axis = 3>(x) }"), f"{name}.onnx")
     for name in "ab":
-        assert_fails(3, "axis.range", f"in '{name}.onnx'", "diff", "a.onnx", "b.onnx", "--random-inputs", 1, "--html", "out")
+        assert_fails(
+            3, "axis.range", f"in '{name}.onnx'", "diff", "a.onnx", "b.onnx", "--random-inputs", 1, "--html", "out"
+        )
     report = checked_json(command("diff", "a.onnx", "b.onnx", "--random-inputs", 1, "--json").stdout, "report")
     assert (report["verdict"], len(report["diagnostics"])) == ("error", 2)

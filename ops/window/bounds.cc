@@ -16,9 +16,7 @@ ErrorBound convolutionBound(const ConvNode& node, const Evaluation& e, int outpu
 
 }  // namespace
 
-ErrorBound ConvNode::errorBound(const Evaluation& e) const {
-  return convolutionBound(*this, e, 0);
-}
+ErrorBound ConvNode::errorBound(const Evaluation& e) const { return convolutionBound(*this, e, 0); }
 
 ErrorBound ConvTransposeNode::errorBound(const Evaluation& e) const {
   return convolutionBound(*this, e, AxisRoles(window.layout, e.input(1).rank()).channel);

@@ -8,6 +8,7 @@
 #include "verif/compare.h"
 #include "verif/diff/kinds.h"
 #include "verif/diff/miscoding.h"
+#include "verif/diff/pairs.h"
 #include "verif/diff/search.h"
 #include "verif/diff/trial.h"
 #include "verif/judge/disturbance.h"
@@ -18,36 +19,17 @@ namespace {
 constexpr std::size_t kLargestNamedRegion = 256;  // past that, equal names are a coincidence
 constexpr double kHugeSquares = 0x1p80;           // below that, no sum overflows a type with 8 bits of exponent
 
-// A paired tensor of the first model.
-struct Original {
-  Value own;      // from that model's own run
-  Value standIn;  // its latest partner, in its format
-  Margin formatOfStandIn = {};
-};
-
-// A paired tensor of the second model.
-struct Partner {
-  ValueId a;
-  Arrangement arrangement = {};
-  Reading reading = {};
-  Value standIn = {};
-  std::optional<std::size_t> layer = std::nullopt;
-  std::optional<std::size_t> failure = std::nullopt;
-  bool isHuge = false;
-  std::optional<Fault> rearranger = std::nullopt;  // the changed node since which the elements are in another order
-};
-
 class Walk {
  public:
   explicit Walk(const Route& route)
-      : route_(route), a_(route.a), b_(route.b), workers_(a_.workers()), names_(a_, b_), inA_(a_), inB_(b_) {}
+      : route_(route), a_(route.a), b_(route.b), workers_(a_.workers()), names_(a_, b_), pairs_(a_, b_) {}
 
   Walked run() && {
     for (const PairedInput& input : route_.inputs) pairInput(input);
     pairOutputs();
     std::vector<const Site*> needed;
     for (const Site& site : b_.graph().sites) {
-      const auto isMade = [&](ValueId id) { return inB_.isNeeded(id) && !b_.isKnown(id); };
+      const auto isMade = [&](ValueId id) { return pairs_.inSecond().isNeeded(id) && !b_.isKnown(id); };
       if (std::ranges::none_of(valuesAt(site.outputs), isMade)) continue;
       needed.push_back(&site);
       for (const ValueId id : valuesAt(site.inputs)) ++readers_[id];
@@ -73,10 +55,10 @@ class Walk {
   void pairInput(const PairedInput& input) {
     const ValueId a = a_.inputNamed(input.a);
     const ValueId b = b_.inputNamed(input.b);
-    originals_[a] = {a_.known(a), a_.known(a)};
-    const Value value = held_[b] = b_.known(b);
+    pairs_.runFirstUpTo(a);
+    const Value value = b_.known(b);
     if (!hasNumbers(value)) return;
-    adopt(b, value, {a, input.arrangement, readingOf(value.tensor(), codingOf(b_, b, {}), workers_)});
+    adopt(b, {a, input.arrangement, readingOf(value.tensor(), codingOf(b_, b, {}), workers_)});
   }
 
   void pairOutputs() {
@@ -110,7 +92,7 @@ class Walk {
     for (const ValueId id : valuesAt(site.outputs)) {
       if (const auto output = outputs_.find(id); output != outputs_.end()) {
         judgeOutput(output->second, id, live_[id]);
-      } else if (hasNumbers(live_[id]) && inB_.isNeeded(id) && !held_.contains(id)) {
+      } else if (hasNumbers(live_[id]) && pairs_.inSecond().isNeeded(id) && !pairs_.isHeld(id)) {
         pairTensor(id, live_[id]);
       }
     }
@@ -122,7 +104,7 @@ class Walk {
   void noteOverflowRisk(const Site& site, const Inputs& inputs, const Outputs& outputs) {
     if (isExact(site) || !hasNumbers(outputs[0]) || !kFloatTypes.contains(outputs[0].tensor().dtype())) return;
     const DType dtype = outputs[0].tensor().dtype();
-    const auto isHuge = [&](ValueId id) { return partners_.contains(id) && partners_.at(id).isHuge; };
+    const auto isHuge = [&](ValueId id) { return pairs_.find(id) != nullptr && pairs_.find(id)->isHuge; };
     if (dtype != DType::Float16 && std::ranges::none_of(valuesAt(site.inputs), isHuge)) return;
     const ErrorBound bound = boundOf(site, {inputs, 0, outputs[0].tensor(), workers_});
     const double sum = bound.largestSum ? bound.largestSum() : 0;
@@ -153,25 +135,26 @@ class Walk {
   // Whether it only changes the format of a paired tensor, which leaves nothing to judge.
   [[nodiscard]] const Partner* sourceOfConversion(ValueId id) const {
     const std::optional<ValueId> source = convertedValueOf(b_, id);
-    const auto found = source ? partners_.find(*source) : partners_.end();
-    return found != partners_.end() ? &found->second : nullptr;
+    return source ? pairs_.find(*source) : nullptr;
   }
 
   void pairTensor(ValueId id, const Value& value) {
     if (route_.banned.contains(unconverted(b_, id))) return;
     const Partner* const source = sourceOfConversion(id);
-    std::optional<ValueId> named = names_.partnerOf(id);
-    if (named && (originals_.contains(*named) || !inA_.isNeeded(*named))) named.reset();
-    if (source != nullptr && !(named && convertedValueOf(a_, *named) == source->a)) return convert(id, value, *source);
+    ValueId named = names_.partnerOf(id).value_or(kLeftOut);
+    if (named != kLeftOut && (pairs_.isPaired(named) || !pairs_.inFirst().isNeeded(named))) named = kLeftOut;
+    if (source != nullptr && !(named != kLeftOut && convertedValueOf(a_, named) == source->a))
+      return convert(id, value, *source);
 
     const Reading reading = read(id, value.tensor());
-    const Region region = regionOfB(id);
+    const Region region = pairs_.regionOfB(id);
     std::optional<Ruling> byName;
-    if (named && isComparable(*named, reading) && regionOfA(*named).sites.size() <= kLargestNamedRegion) {
-      byName = tryPair(*named, region, reading, false);
-      const bool isSameNode = kindOf(a_.siteOf(*named)) == kindOf(region.sites.back()) && byName->arrangement &&
+    if (named != kLeftOut && isComparable(named, reading) &&
+        pairs_.regionOfA(named).sites.size() <= kLargestNamedRegion) {
+      byName = tryPair(named, region, reading, false);
+      const bool isSameNode = kindOf(a_.siteOf(named)) == kindOf(region.sites.back()) && byName->arrangement &&
                               byName->arrangement->first != byName->arrangement->second;
-      if (!byName->fault || isSameNode) return accept(*named, value, region, reading, std::move(*byName), false);
+      if (!byName->fault || isSameNode) return accept(named, value, region, reading, std::move(*byName), false);
     }
     const bool isSums =
         region.sites.back().origin.op == "Cast" && b_.info(region.sites.back().inputs[0].value).dtype == DType::Int32;
@@ -184,7 +167,7 @@ class Walk {
       if (isSuspect || (!ruling.fault && ruling.unjudged.empty()))
         return accept(guess->partner, value, region, reading, std::move(ruling), true);
     }
-    if (byName && byName->arrangement) accept(*named, value, region, reading, std::move(*byName), false);
+    if (byName && byName->arrangement) accept(named, value, region, reading, std::move(*byName), false);
   }
 
   // A guess that fails needs a firm end. Data movement may be a change of layout, and a product may still lack its
@@ -207,42 +190,18 @@ class Walk {
   [[nodiscard]] std::optional<Guess> guessFor(const Region& region, const Reading& reading) const {
     std::vector<ValueId> start;
     for (const ValueId input : region.inputs) {
-      if (partners_.contains(input)) start.push_back(partners_.at(input).a);
+      if (pairs_.find(input) != nullptr) start.push_back(pairs_.find(input)->a);
     }
-    const auto find = [&](ValueId a) { return originals_.contains(a) ? &standInFor(a, region).first : nullptr; };
-    return guessPartner(a_, inA_, start, find, b_, region, reading);
-  }
-
-  // The partner that the region reads, if there is just one. Else the latest, with its format.
-  [[nodiscard]] std::pair<const Value&, const Margin*> standInFor(ValueId a, const Region& region) const {
-    const auto isPartner = [&](ValueId input) { return partners_.contains(input) && partners_.at(input).a == a; };
-    if (std::ranges::count_if(region.inputs, isPartner) == 1)
-      return {partners_.at(*std::ranges::find_if(region.inputs, isPartner)).standIn, nullptr};
-    return {originals_.at(a).standIn, &originals_.at(a).formatOfStandIn};
-  }
-
-  [[nodiscard]] Region regionOfA(ValueId id) const {
-    return a_.regionOf(id, [&](ValueId other) { return originals_.contains(other); });
-  }
-
-  [[nodiscard]] Region regionOfB(ValueId id) const {
-    return b_.regionOf(id, [&](ValueId other) { return other != id && held_.contains(other); });
-  }
-
-  [[nodiscard]] Values heldFor(const Region& region) const {
-    Values values;
-    for (const ValueId id : region.inputs) {
-      if (held_.contains(id)) values[id] = held_.at(id);
-    }
-    return values;
+    const auto find = [&](ValueId a) { return pairs_.isPaired(a) ? &pairs_.standInFor(a, region).first : nullptr; };
+    return guessPartner(a_, pairs_.inFirst(), start, find, b_, region, reading);
   }
 
   [[nodiscard]] Ruling tryPair(ValueId a, const Region& region, const Reading& reading, bool isOutput) const {
-    const Values givenToB = heldFor(region);
-    Case given{a_, b_, route_.overrides, regionOfA(a), region, {}, {}, givenToB, reading};
+    const Values givenToB = pairs_.heldFor(region);
+    Case given{a_, b_, route_.overrides, pairs_.regionOfA(a), region, {}, {}, givenToB, reading};
     for (const ValueId input : given.ofA.inputs) {
-      if (!originals_.contains(input)) continue;
-      const auto [value, format] = standInFor(input, region);
+      if (!pairs_.isPaired(input)) continue;
+      const auto [value, format] = pairs_.standInFor(input, region);
       given.givenToA[input] = value;
       if (format != nullptr) given.foreign[input] = *format;
     }
@@ -255,29 +214,10 @@ class Walk {
     given.mayReshape = !isOutput && given.reordering != Reordering::None;
     Ruling ruling = judge(std::move(given));
     const auto original = [&](ValueId id) {
-      const auto found = partners_.find(id);
-      return found != partners_.end() ? std::optional(ownNumbersOf(found->second)) : std::nullopt;
+      return pairs_.find(id) != nullptr ? pairs_.ownNumbersOf(*pairs_.find(id)) : std::nullopt;
     };
     if (ruling.fault) traceToCoding(b_, region, givenToB, original, *ruling.fault);
     return ruling;
-  }
-
-  [[nodiscard]] Tensor ownNumbersOf(const Partner& partner) const {
-    const Tensor& own = originals_.at(partner.a).own.tensor();
-    const std::optional<Coding> coding = codingOf(a_, partner.a, {});
-    return partner.arrangement.toSecond(coding ? coding->decode(own, workers_) : own, workers_);
-  }
-
-  // The first model's own value, which goes on however the second has strayed.
-  void runFirstUpTo(ValueId a) {
-    if (originals_.contains(a)) return;
-    const Region region = regionOfA(a);
-    Values given;
-    for (const ValueId input : region.inputs) {
-      if (originals_.contains(input)) given[input] = originals_.at(input).own;
-    }
-    const Value own = a_.run(region, std::move(given));
-    originals_[a] = {own, own};
   }
 
   std::size_t addLayer(ValueId a, const Region& region, const Value& value) {
@@ -297,7 +237,7 @@ class Walk {
   // A wrong axis may only reorder a tensor. That passes, until a reshape takes the order for granted.
   void traceRearrangement(const Region& region, Ruling& ruling, Partner& partner) const {
     for (const ValueId input : region.inputs) {
-      if (!partner.rearranger && partners_.contains(input)) partner.rearranger = partners_.at(input).rearranger;
+      if (!partner.rearranger && pairs_.find(input) != nullptr) partner.rearranger = pairs_.find(input)->rearranger;
     }
     const auto reshapes = [](const Site& site) { return site.origin.op == "Reshape" || site.origin.op == "Flatten"; };
     if (ruling.fault && partner.rearranger && ruling.differences.empty() &&
@@ -321,9 +261,8 @@ class Walk {
 
   void noteFault(Fault fault, Partner& partner, const Region& region, bool isGuessed) {
     for (const ValueId input : region.inputs) {
-      const auto before = partners_.find(input);
-      if (before != partners_.end() && before->second.failure)
-        walked_.failed[*before->second.failure].isFollowedByFault = true;
+      const Partner* const before = pairs_.find(input);
+      if (before != nullptr && before->failure) walked_.failed[*before->failure].isFollowedByFault = true;
     }
     if (!outputs_.contains(region.output)) {
       partner.failure = walked_.failed.size();
@@ -334,7 +273,7 @@ class Walk {
 
   void accept(ValueId a, const Value& value, const Region& region, const Reading& reading, Ruling ruling,
               bool isGuessed) {
-    runFirstUpTo(a);
+    pairs_.runFirstUpTo(a);
     Partner partner{a, ruling.arrangement.value_or(Arrangement()), reading, {}, addLayer(a, region, value)};
     traceRearrangement(region, ruling, partner);
     Layer& layer = walked_.findings.layers.back();
@@ -354,18 +293,18 @@ class Walk {
     }
     if (passes) walked_.passedInFirst.insert(a);
     if (ruling.fault) noteFault(std::move(*ruling.fault), partner, region, isGuessed);
-    if (ruling.arrangement) adopt(region.output, value, std::move(partner));
+    if (ruling.arrangement) adopt(region.output, std::move(partner));
     a_.forgetConstants();
     b_.forgetConstants();
   }
 
   // A Cast or a quantization loses precision and nothing else, unless it misreads its codes.
   void convert(ValueId id, const Value& value, const Partner& source) {
-    const Region region = regionOfB(id);
+    const Region region = pairs_.regionOfB(id);
     const std::optional<Coding> read = codingReadBy(b_, region.sites.back(), 0, live_);
     if (read && read == source.reading.coding && value.tensor().dtype() == DType::Float32) {
       judged_.insert(b_.positionOf(region.sites.back()));
-      return hold(id, value, source);
+      return pairs_.hold(id, source, live_);
     }
     const Reading reading = readingOf(value.tensor(), codingOf(b_, id, live_), workers_);
     if (read != source.reading.coding && read)
@@ -383,56 +322,20 @@ class Walk {
     layer.conversionNoise += errors.sums.errorSquares;
     (reading.coding ? layer.saturated : layer.overflowed) += errors.clipped;
     if (bytesOf(value.tensor().dtype()) < bytesOf(layer.dtype)) layer.dtype = value.tensor().dtype();
-    adopt(id, value, std::move(partner));
+    adopt(id, std::move(partner));
   }
 
-  // From here on, the first model is replayed on this value.
-  void adopt(ValueId id, const Value& value, Partner partner) {
-    Original& original = originals_.at(partner.a);
-    const Tensor& own = original.own.tensor();
-    const Tensor numbers = partner.arrangement.toFirst(partner.reading.numbers, workers_);
-    const std::optional<Coding> coding = codingOf(a_, partner.a, {});
-    partner.standIn = original.standIn =
-        coding ? coding->encode(numbers, own.dtype(), workers_) : inType(numbers, own.dtype(), workers_);
-    original.formatOfStandIn = partner.reading.format;
-    if (own.shape() == partner.arrangement.first && !partner.reading.isClipped) {
-      const simd::PairSums sums = sumsOf(workers_, ownNumbersOf(partner), partner.reading.numbers);
+  void adopt(ValueId id, Partner partner) {
+    if (const std::optional<Tensor> own = partner.reading.isClipped ? std::nullopt : pairs_.ownNumbersOf(partner)) {
+      const simd::PairSums sums = sumsOf(workers_, *own, partner.reading.numbers);
       partner.isHuge = sums.bSquares > kHugeSquares;
       if (partner.layer) walked_.findings.layers[*partner.layer].accumulated = sums;
     }
-    hold(id, value, std::move(partner));
-  }
-
-  void hold(ValueId id, const Value& value, Partner partner) {
-    const ValueId a = partner.a;
-    held_[id] = value;
-    partners_.insert_or_assign(id, std::move(partner));
-    std::vector<ValueId> settled{id};
-    // The scale and the zero point of a dynamic quantization go with its codes.
-    if (const Site* const site = b_.producerOf(id);
-        site != nullptr && convertedValueOf(b_, id) && coderOf(b_, id) == site)
-      settled = valuesAt(site->outputs);
-    for (const ValueId one : settled) {
-      if (one != id) held_[one] = live_.at(one);
-      for (const ValueId released : inB_.settle(one)) release(released);
-    }
-    ++holders_[a];
-    for (const ValueId released : inA_.settle(a)) {
-      if (holders_[released] == 0) originals_.erase(released);
-    }
-  }
-
-  void release(ValueId id) {
-    held_.erase(id);
-    const auto partner = partners_.find(id);
-    if (partner == partners_.end()) return;
-    const ValueId a = partner->second.a;
-    partners_.erase(partner);
-    if (--holders_[a] == 0 && !inA_.isNeeded(a)) originals_.erase(a);
+    pairs_.adopt(id, std::move(partner), live_);
   }
 
   void judgeOutput(ValueId a, ValueId id, const Value& value) {
-    const Region region = regionOfB(id);
+    const Region region = pairs_.regionOfB(id);
     if (hasNumbers(value)) {
       const Reading reading = readingOf(value.tensor(), codingOf(b_, id, live_), workers_);
       const Partner* const source = sourceOfConversion(id);
@@ -440,10 +343,10 @@ class Walk {
       if (a_.info(a).containers.empty() && kRealTypes.contains(a_.info(a).dtype))
         return accept(a, value, region, reading, tryPair(a, region, reading, true), false);
     }
-    const Region ofA = regionOfA(a);
+    const Region ofA = pairs_.regionOfA(a);
     Values given;
     for (const ValueId input : ofA.inputs) {
-      if (originals_.contains(input)) given[input] = standInFor(input, region).first;
+      if (pairs_.isPaired(input)) given[input] = pairs_.standInFor(input, region).first;
     }
     Layer& layer = walked_.findings.layers[addLayer(a, region, value)];
     if (const std::optional<std::string> difference = differenceOf(value, a_.run(ofA, std::move(given)), Tolerance())) {
@@ -458,16 +361,11 @@ class Walk {
   const Replay& b_;
   const Workers& workers_;
   Names names_;
-  Lifetimes inA_;
-  Lifetimes inB_;
+  Pairs pairs_;
   std::map<ValueId, ValueId> outputs_;  // of the second model, with their partners
 
   Values live_;  // of the second model, until their last reader has run
   std::unordered_map<ValueId, int> readers_;
-  Values held_;  // those from which a region may start
-  std::unordered_map<ValueId, Partner> partners_;
-  std::unordered_map<ValueId, Original> originals_;
-  std::unordered_map<ValueId, int> holders_;  // the partners that each original has
 
   std::set<std::size_t> judged_;  // positions of nodes
   std::set<ValueId> failedInside_;
