@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 def race(
     contenders: Mapping[str, Callable[[], object]],
     *,
-    rounds: int = 5,
+    rounds: int = 7,
     seconds: float = 0.15,
     before: Callable[[], object] = lambda: None,
 ) -> dict[str, float]:
-    """Return each contender's seconds per call: the median of its bursts' medians.
+    """Return each contender's seconds per call: the median of its fastest burst, since other load only ever adds time.
 
     The contenders take turns, so that a change in the machine's speed touches them alike. Each waits for the last
     one's threads to stop spinning, and warms the caches with a call that is not timed. Nor is `before`, which
@@ -32,7 +32,7 @@ def race(
                 call()
                 times.append(time.perf_counter() - start)
             bursts[name].append(statistics.median(times))
-    return {name: statistics.median(times) for name, times in bursts.items()}
+    return {name: min(times) for name, times in bursts.items()}
 
 
 def table(title: str, header: list[str], rows: list[list[str]]) -> None:

@@ -84,7 +84,7 @@ Array sumOfLastAxis(const Array& x, const Datapath& datapath = {}) {
 }
 
 bool isFinite(const Array& x) {
-  const Array differences = (x - x).reshaped({x.tensor().size()});
+  const Array differences = (x - x).reshaped({x.tensor().size()});  // NOLINT(misc-redundant-expression): 0 or NaN
   return widened(Source::of(sumOfLastAxis(differences).tensor()), 0) == 0;
 }
 

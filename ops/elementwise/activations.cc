@@ -163,7 +163,7 @@ void shrinkIntegers(const ShrinkNode& node, Operands& io) {
   const Source in = Source::of(io.input(0));
   const Sink out = Sink::of(io.output(0));
   for (Index i = 0; i < out.count; ++i) {
-    const __int128_t x = in.at<Integer>(i);
+    const __int128_t x = in.at<Integer>(i);  // NOLINT(bugprone-signed-char-misuse): a number
     const bool isOutside = x < -edge || x > edge;
     const __int128_t y = isOutside && !std::isnan(node.bias) ? truncatedSum(x, x < -edge ? node.bias : -node.bias) : 0;
     out.at<Integer>(i) = static_cast<Integer>(std::clamp<__int128_t>(y, Limits::min(), Limits::max()));

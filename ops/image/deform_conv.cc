@@ -76,7 +76,8 @@ class DeformedPatches {
       for (Index i = 0; i < rank; ++i) {
         sides[i].clear();
         const double place = places[i * block.count + j];
-        if (!(place > -1 && place < static_cast<double>(axes_[i].input))) continue;
+        const bool isInside = place > -1 && place < static_cast<double>(axes_[i].input);
+        if (!isInside) continue;
         const double whole = std::floor(place);
         forLinearNeighbours(static_cast<Index>(whole), place - whole, [&](Index index, double weight) {
           if (index >= 0 && index < axes_[i].input) addTap(sides[i], index * strides_[2 + i], weight);

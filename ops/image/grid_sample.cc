@@ -29,7 +29,7 @@ class GridAxis {
       }
       addTap(taps, index * stride_, weight);
     };
-    if (node_.interpolation == Interpolation::Nearest) return add(static_cast<Index>(std::rint(x)), 1);
+    if (node_.interpolation == Interpolation::Nearest) return add(static_cast<Index>(std::rint(x)), 1.0);
     const double whole = std::floor(x);
     if (node_.interpolation == Interpolation::Linear)
       return forLinearNeighbours(static_cast<Index>(whole), x - whole, add);

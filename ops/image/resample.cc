@@ -163,7 +163,8 @@ void interpolate(const Workers& workers, std::span<const AxisSampling> axes, con
   const Index positions = nest.axes.empty() ? 1 : nest.axes.front().output;
   const Index slabs = nest.outer * positions;
   const Index size = y.size() / slabs;
-  workers.share(slabs, 4 * static_cast<double>(size + x.size() / slabs), [&](Range range) {
+  const Index touched = size + x.size() / slabs;
+  workers.share(slabs, 4 * static_cast<double>(touched), [&](Range range) {
     Interpolator interpolator(nest, x);
     std::vector<double> slab(size);
     for (Index i = range.begin; i < range.end(); ++i) {

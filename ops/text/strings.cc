@@ -45,7 +45,7 @@ void splitAtSpace(std::string_view text, Index maxSplits, Pieces& pieces) {
       pieces.push_back(text.substr(at));
       ++count;
     }
-    pieces.back() = {pieces.back().data(), text.data() + ++at};
+    pieces.back() = {pieces.back().begin(), text.begin() + ++at};
     isAfterSpace = false;
   }
 }

@@ -36,7 +36,10 @@ class Terms {
     for (Index i = 0; i < width_; ++i) {
       next_ = i;
       add(covers, place, 0);
-      for (std::size_t axis = covers.size(); axis-- > 0 && ++place[axis] == std::ssize(covers[axis]);) place[axis] = 0;
+      for (std::size_t axis = covers.size(); axis-- > 0;) {
+        if (++place[axis] < std::ssize(covers[axis])) break;
+        place[axis] = 0;
+      }
     }
     for (Index i = 0; i < std::ssize(offsets_); ++i) {
       if (offsets_[i] != kMissing) continue;

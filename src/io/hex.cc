@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <limits>
 #include <vector>
 
@@ -37,7 +38,7 @@ bool isBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 // `word` is a part of `text`.
 [[noreturn]] void failAt(std::string_view text, std::string_view word, std::string_view fault) {
   fail(Status::BadInput, "file.format", "'{}' in line {} {}", word.substr(0, 40),
-       1 + std::count(text.data(), word.data(), '\n'), fault);
+       1 + std::count(text.begin(), word.begin(), '\n'), fault);
 }
 
 // Calls visit(address, word) for all but blanks, comments and addresses.
@@ -76,7 +77,7 @@ bool parseWord(std::string_view word, int wordBits, bool isSigned, char* out) {
   Index bit = 0;
   for (auto c = word.rbegin(); c != word.rend(); ++c) {
     if (*c == '_') continue;
-    const unsigned digit = kDigitValues[static_cast<std::uint8_t>(*c)];
+    const unsigned digit = static_cast<std::uint8_t>(kDigitValues[static_cast<std::uint8_t>(*c)]);
     const unsigned inside = (1U << std::clamp<Index>(wordBits - bit, 0, 4)) - 1;
     if (inside != 0) out[bit / 8] = static_cast<char>(out[bit / 8] | (digit & inside) << bit % 8);
     hasOnesAbove |= (digit & ~inside) != 0;
@@ -85,6 +86,17 @@ bool parseWord(std::string_view word, int wordBits, bool isSigned, char* out) {
   }
   const bool isNegative = isSigned && (out[(wordBits - 1) / 8] >> (wordBits - 1) % 8 & 1) != 0;
   return !hasOnesAbove || (isNegative && !hasZerosAbove);
+}
+
+// One word a line, with its highest digit first.
+void spell(std::string_view words, auto digits, char* next) {
+  const Index wordBytes = ceilDivide(digits, 2);
+  for (const auto* word = words.begin(); word != words.end(); word += wordBytes) {
+    if (digits % 2 != 0) *next++ = kDigits[word[wordBytes - 1] & 0xf];
+    for (Index i = digits / 2; i-- > 0; next += 2)
+      std::memcpy(next, kDigitPairs[static_cast<std::uint8_t>(word[i])].data(), 2);
+    *next++ = '\n';
+  }
 }
 
 }  // namespace
@@ -99,13 +111,8 @@ void writeHex(const Path& path, std::string_view bytes, int wordBits) {
     block = bytes.substr(range.begin, range.count);
     block.resize(roundUp(range.count, wordBytes));
     text.resize(std::ssize(block) / wordBytes * (digits + 1));
-    char* next = text.data();
-    for (const char *word = block.data(), *const end = word + block.size(); word != end; word += wordBytes) {
-      if (digits % 2 != 0) *next++ = kDigits[word[wordBytes - 1] & 0xf];
-      for (Index i = digits / 2; i-- > 0;)
-        next = std::copy_n(kDigitPairs[static_cast<std::uint8_t>(word[i])].data(), 2, next);
-      *next++ = '\n';
-    }
+    // With a constant width, the loop over a word's bytes unrolls.
+    digits == 8 ? spell(block, std::integral_constant<Index, 8>(), text.data()) : spell(block, digits, text.data());
     file.write(text);
   }
   file.close();

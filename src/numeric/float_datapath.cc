@@ -45,7 +45,10 @@ class StepwiseMultiplier {
 
     FloatRounding ofOutput = how_.rounding;
     ofOutput.format = formatOf(product_.out.dtype);
-    addAndRound({nullptr, nullptr, 0, 0, columns.count}, ofOutput, sums.data());
+    const FloatFormat& held = how_.rounding.format;
+    const bool fits =
+        held.exponentBits <= ofOutput.format.exponentBits && held.mantissaBits <= ofOutput.format.mantissaBits;
+    if (!fits || ofOutput.flushes) addAndRound({nullptr, nullptr, 0, 0, columns.count}, ofOutput, sums.data());
     narrow(sums.data(), outputOf(product_, task, row, columns));
   }
 
@@ -132,6 +135,8 @@ class NativeMultiplier {
       const Source a = rowOf(product_.a, task.bases.a, row).from(block.begin);
       const Sink packed{DType::Float32, &strip_[i * simd::kStripPitch], block.count};
       a.dtype == DType::Float32 ? copyElements(a, packed) : void(convert(a, packed));
+      if (step_ == SequentialStep::Half)
+        combine(Arithmetic::Multiply, {DType::Float32, packed.data}, {DType::Float32, &simd::kHalfScale, 0}, packed);
       if (block.begin > 0 || stepwise_.startsAtZero()) continue;
       std::copy_n(stepwise_.start(task, row, task.columns).begin(), task.columns.count, sums + i * kChunk);
     }
@@ -142,7 +147,7 @@ class NativeMultiplier {
         sums);
   }
 
-  bool finishRow(const Task& task, Index row, const float* sums) const {
+  bool finishRow(const Task& task, Index row, float* sums) const {
     if (endsWithAddition_) {
       static constexpr float kNothing = -0.0F;
       const Source bias = product_.c && stepwise_.startsAtZero()
@@ -151,14 +156,17 @@ class NativeMultiplier {
       combine(Arithmetic::Add, {DType::Float32, sums}, bias, outputOf(product_, task, row, task.columns));
       return true;
     }
-    AccumulatorRow widened{};
-    const double unscale = step_ == SequentialStep::Half ? 1.0 / simd::kHalfScale : 1;
-    int overflows = 0;
-    for (Index j = 0; j < task.columns.count; ++j) {
-      widened[j] = sums[j] * unscale;
-      overflows += std::isfinite(sums[j]) ? 0 : 1;
+    const Index count = task.columns.count;
+    if (step_ == SequentialStep::Half) {
+      static constexpr float kUnscale = 1 / simd::kHalfScale;
+      int overflows = 0;
+      for (Index j = 0; j < count; ++j) overflows += std::abs(sums[j]) < HUGE_VALF ? 0 : 1;
+      if (overflows > 0) return false;
+      combine(Arithmetic::Multiply, {DType::Float32, sums}, {DType::Float32, &kUnscale, 0},
+              {DType::Float32, sums, count});
     }
-    if (step_ == SequentialStep::Half && overflows > 0) return false;
+    AccumulatorRow widened{};
+    widen({DType::Float32, sums}, count, widened.data());
     stepwise_.finish(task, row, task.columns, widened);
     return true;
   }

@@ -30,7 +30,7 @@ struct WholeSums {
 enum class SequentialStep : std::uint8_t {
   Rounded,  // product and sum are each rounded to float32
   Fused,
-  Half,  // each is rounded to float16, and held times kHalfScale
+  Half,  // each is rounded to float16. The strip and the sums are held times kHalfScale
 };
 
 // With this factor, a float16 step that comes within half of overflow leaves its sum not finite.

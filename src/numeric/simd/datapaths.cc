@@ -160,8 +160,8 @@ void packBlock(const Block& block, float* panels) {
 HWY_INLINE F halfStep(float a, F b, F sum) {
   const Floats d;
   const hn::RebindToSigned<Floats> bits;
-  const F scaled = hn::Set(d, a * kHalfScale);
-  const F size = hn::Set(d, a * kHalfScale * 0x1p13F) * b;
+  const F scaled = hn::Set(d, a);
+  const F size = scaled * (b * hn::Set(d, 0x1p13F));
   const auto normalAnchor = (hn::BitCast(bits, size) & hn::Set(bits, 0x7f800000)) | hn::Set(bits, 0x00400000);
   const F anchor = hn::BitCast(d, hn::Max(normalAnchor, hn::BitCast(bits, hn::Set(d, 0x1.8p-1F * kHalfScale))));
   const F wide = sum + (hn::MulAdd(scaled, b, anchor) - anchor);
