@@ -17,6 +17,7 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx.reference import ReferenceEvaluator
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 import goldref
 import networks
@@ -179,8 +180,6 @@ def dumping(cases: dict[str, Case]) -> None:
 
 
 def judging(cases: dict[str, Case]) -> None:
-    from onnxruntime.transformers.float16 import convert_float_to_float16
-
     def call(*arguments: object) -> Callable[[], object]:
         line = [str(BUILD / "goldref"), *map(str, arguments), "--threads", "1"]
         return partial(subprocess.run, line, check=True, capture_output=True)

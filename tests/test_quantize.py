@@ -217,3 +217,10 @@ def test_rules_work_on_partial_shapes():
     graph = "g (float[n, 8] x, float[m, %d] s) => (uint8[n, 8] y) { y = QuantizeLinear<block_size = 4>(x, s) }"
     assert goldref.validate(parse(graph % 2)) == []
     assert [fault.rule for fault in goldref.validate(parse(graph % 3))] == ["quantize.block"]
+
+
+@pytest.mark.parametrize("op", ["QuantizeLinear(t, s)", "DynamicQuantizeLinear(t)"])
+def test_a_quantizer_adds_no_fault_to_that_of_its_input(op):
+    outputs = "y" if op.startswith("Q") else "y, scale, zero"
+    model = parse(f"g (float[2] x, float s) => (uint8[2] y) {{ t = Softmax<axis = 3>(x)  {outputs} = {op} }}")
+    assert [fault.rule for fault in goldref.validate(model)] == ["axis.range"]

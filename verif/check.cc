@@ -14,6 +14,8 @@
 namespace goldref {
 namespace {
 
+constexpr std::size_t kFaultsThatAreRetried = 16;
+
 bool isNarrowFloat(const Value& value) {
   return value.isTensor() && DTypeSet{DType::Float16, DType::BFloat16}.contains(value.tensor().dtype());
 }
@@ -238,16 +240,14 @@ class Checker::Pass {
     }
   }
 
-  void blame(Layer& layer, const Result& result, std::string kind, std::string reason,
-             std::optional<Picture> picture = std::nullopt) {
+  void blame(Layer& layer, std::string kind, std::string reason, std::optional<Picture> picture = std::nullopt) {
     layer.isFaulty = true;
-    const Region region = regionOf(result.site.outputs[result.port].value);
     findings_.faults.push_back({.kind = std::move(kind),
                                 .node = layer.node,
                                 .tensor = layer.tensor,
                                 .reason = std::move(reason),
                                 .position = layer.position,
-                                .region = region.sites.empty() ? layer.region : originsOf(region.sites),
+                                .region = layer.region,
                                 .picture = std::move(picture)});
   }
 
@@ -264,7 +264,7 @@ class Checker::Pass {
     } else if (typeTextOf(expected) != typeTextOf(actual) && (expected.isTensor() || actual.isTensor())) {
       const bool hasOtherShape = areTensors && expected.tensor().dtype() == actual.tensor().dtype();
       if (!hasOtherShape || !shapeDependsOnRounding(result)) {
-        blame(layer, result, hasOtherShape ? "shape" : "type",
+        blame(layer, hasOtherShape ? "shape" : "type",
               fmt::format("it is {}, not {}", typeTextOf(actual), typeTextOf(expected)));
         return passOn(result);
       }
@@ -273,7 +273,7 @@ class Checker::Pass {
       const bool mustBeEqual = (isExact(result.site) && result.disturbed == nullptr) ||
                                checker_.overrides_.asksForBits(result.site.origin.op);
       if (const auto difference = differenceOf(actual, expected, mustBeEqual ? Tolerance{0, 0} : Tolerance()))
-        blame(layer, result, "values", *difference);
+        blame(layer, "values", *difference);
     }
     values_[id] = actual;
     trusted_.emplace(id, std::move(info));
@@ -322,7 +322,10 @@ class Checker::Pass {
         bound.magnitude) {
       statistics = faultOfStatistics(expected, errors, bound.terms, [&] { return sequentialErrors(result, margin); });
     }
-    for (int sample = 0; isUncertain && (statistics || !errors.passes()) && sample < kDisturbances; ++sample) {
+    // Regions may overlap, so that to try each of many again would take the square of the time.
+    const bool isOneOfMany = findings_.faults.size() >= kFaultsThatAreRetried && isHopeless(errors, expected.size(), 1);
+    for (int sample = 0; isUncertain && !isOneOfMany && (statistics || !errors.passes()) && sample < kDisturbances;
+         ++sample) {
       widen(resample(result, sample, forNearbyInputs).value_or(Value()));
       errors = errorsOf(comparison);
       if (errors.sums.errorSquares <= spread.allowedSquares(expected.size())) statistics.reset();
@@ -336,7 +339,7 @@ class Checker::Pass {
       return;
     }
     const Picture picture = pictureOf(comparison);
-    blame(layer, result, statistics ? "statistics" : "values", statistics.value_or(describe(picture)), picture);
+    blame(layer, statistics ? "statistics" : "values", statistics.value_or(describe(picture)), picture);
   }
 
   // Of the declared datapath, or else of a plain loop.

@@ -143,6 +143,7 @@ CheckedSite checkSite(const Graph& graph, const Site& site, const std::vector<co
   if (key.dtype == DType::Undefined) return checked;
   const NodeTable& table = site.node->table();
   if (!table.dtypes.contains(key.dtype)) {
+    if (!byInput && v.hasInput(keyInput)) return checked;  // the input's type is unknown, after a fault before it
     fail(Status::Unsupported, "support.dtype", "goldref does not evaluate this operator on {}", key.dtype);
   }
   if (v.awaitsData() || !std::ranges::all_of(inputs, isSettled)) return checked;

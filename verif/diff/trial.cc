@@ -286,13 +286,18 @@ class Trial {
           "the weights are not the first model's: " + describe(change), change);
   }
 
-  // A node whose attributes or weights differ, else the one that does the work.
+  // A node whose attributes or weights differ, else one that the first region lacks, else the one that does the work.
   [[nodiscard]] const Site& suspect() const {
     if (!ruling_.differences.empty()) return *siteNamed(case_.ofB, ruling_.differences.front().node);
     for (const WeightPair& pair : pairs_) {
       if (pair.change) return *ofB_[pair.b].site;
     }
     const Site* const principal = principalOf(case_.b, case_.ofB);
+    for (const Site& site : case_.ofB.sites) {
+      const bool isNew = std::ranges::count(case_.ofA.sites, kindOf(site), kindOf) == 0;
+      if (isNew && !isHeavy(*principal) && !isExact(site) && !convertedValueOf(case_.b, valuesAt(site.outputs).front()))
+        return site;
+    }
     return principal != nullptr ? *principal : case_.b.siteOf(case_.ofB.output);
   }
 

@@ -150,9 +150,12 @@ std::pair<std::string, std::string> verdictOf(const Report& report) {
       fmt::format("{} on {}", counted(findings.layers.size() - unjudgedLayers(findings), "tensor"),
                   counted(findings.samples, "sample"));
   if (!findings.faults.empty()) {
-    const Origin& first = findings.faults.front().node;
-    return {"faulty", fmt::format("{} in {}; {} at node {:?} ({}).", counted(findings.faults.size(), "fault"), judged,
-                                  findings.faults.size() == 1 ? "it is" : "the first is", first.node, first.op)};
+    const Fault& first = findings.faults.front();
+    const bool isRegion = report.command == Report::Command::Check && first.region.size() > 1;
+    return {"faulty", fmt::format("{} in {}; {} {} node {:?} ({}).", counted(findings.faults.size(), "fault"), judged,
+                                  findings.faults.size() == 1 ? "it is" : "the first is",
+                                  isRegion ? fmt::format("among the {} nodes up to", first.region.size()) : "at",
+                                  first.node.node, first.node.op)};
   }
   if (!isComplete(report))
     return {"incomplete", fmt::format("No fault in {}, but not everything could be judged.", judged)};
