@@ -20,6 +20,13 @@ bool isNarrowFloat(const Value& value) {
   return value.isTensor() && DTypeSet{DType::Float16, DType::BFloat16}.contains(value.tensor().dtype());
 }
 
+// Even of a short number, such as a saturated 1.
+Margin lastPlaceOf(DType dtype) {
+  Margin margin = Margin::inUnitsOf(dtype);
+  margin.absolute = margin.leastUnit / 8;
+  return margin;
+}
+
 std::string typeTextOf(const Value& value) {
   const TensorInfo info = TensorInfo::like(value);
   return value.isNone() ? "nothing" : info.text() + (info.hasRank() ? info.shapeText() : "");
@@ -219,7 +226,7 @@ class Checker::Pass {
       if (!trusted_.contains(id)) continue;
       const Value value = values_.contains(id) ? values_.at(id) : read(id, trusted_.at(id));
       // An implementation that computes in float32 may hand on more than it shows.
-      given[id] = isNarrowFloat(value) ? disturbance.rounded(id, value) : value;
+      given[id] = isNarrowFloat(value) ? disturbance.moved(id, value, lastPlaceOf(value.tensor().dtype())) : value;
     }
     const auto step = [&](const Site& site, Inputs inputs) {
       const bool isLast = &site == &region.sites.back();

@@ -130,7 +130,7 @@ std::uint32_t packRow(const std::uint8_t* row, Index depth, std::uint8_t flip, s
   Index k = 0;
   for (; k + kVectorBytes <= depth; k += kVectorBytes) copy(hn::Xor(loadWords(row + k), flips), k);
   if (const Index left = (depth - k) / kQuad; left > 0) {
-    const Words read = loadUpTo(DWords(), static_cast<const std::int32_t*>(static_cast<const void*>(row + k)), left);
+    const Words read = loadUpTo(DWords(), reinterpret_cast<const std::int32_t*>(row + k), left);
     copy(hn::IfThenElseZero(hn::FirstN(DWords(), left), hn::Xor(read, flips)), k);
     k += left * kQuad;
   }

@@ -157,7 +157,7 @@ void packBlock(const Block& block, float* panels) {
 // The anchor's last place is that of a float16 of the product's size, so the fused addition rounds the exact product.
 // Rounding the sum to 24 bits first is harmless, as 24 >= 2 * 11 + 2, and Veltkamp's split then keeps 11 bits, with
 // ties to even. A subnormal sum is exact, and no sum that starts at +0 becomes -0.
-HWY_INLINE F halfStep(float a, F b, F sum) {
+[[maybe_unused]] HWY_INLINE F halfStep(float a, F b, F sum) {
   const Floats d;
   const hn::RebindToSigned<Floats> bits;
   const F scaled = hn::Set(d, a);
