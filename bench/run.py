@@ -166,7 +166,7 @@ def dumping(cases: dict[str, Case]) -> None:
         for name in ("npy", "pb", "raw", "hex"):
             line = [*plain, "--dump", "all", "--format", name]
             files = contents(line)
-            contenders = {
+            contenders: dict[str, Callable[[], object]] = {
                 "plain": partial(subprocess.run, plain, check=True),
                 "dumping": partial(subprocess.run, line, check=True),
                 "floor": partial(hash_and_write, elements, files),
@@ -222,9 +222,16 @@ def judging(cases: dict[str, Case]) -> None:
 
 
 def main() -> None:
-    parts = {
-        part.__name__: part for part in (whole_networks, hard_data, interfaces, command, datapaths, dumping, judging)
-    }
+    listed: list[Callable[[dict[str, Case]], None]] = [
+        whole_networks,
+        hard_data,
+        interfaces,
+        command,
+        datapaths,
+        dumping,
+        judging,
+    ]
+    parts = {part.__name__: part for part in listed}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     chosen = parser.parse_args().only
