@@ -23,6 +23,7 @@ struct EinsumNode : GraphNode {
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Equation equation;
 };

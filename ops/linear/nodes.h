@@ -12,6 +12,7 @@ struct MatMulNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
   [[nodiscard]] int keyInput() const override { return 1; }
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 // alpha A B + beta C.
@@ -20,6 +21,7 @@ struct GemmNode : GraphNode {
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double alpha = 1;
   double beta = 1;

@@ -12,6 +12,7 @@ struct ReduceNode : GraphNode {
   enum class Unlisted : std::uint8_t { All, None, Spatial };
 
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool keepDims = true;
   Unlisted unlisted = Unlisted::All;
@@ -19,14 +20,15 @@ struct ReduceNode : GraphNode {
 
 struct SummingNode : ReduceNode {
   static constexpr Stages kStages{.floatSums = true};
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 };
 
 GOLDREF_NODE(ReduceL1Node, ReduceNode);
-GOLDREF_NODE(ReduceL2Node, ReduceNode);
-GOLDREF_NODE(ReduceLogSumExpNode, ReduceNode);
-GOLDREF_NODE(ReduceLogSumNode, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceL2Node, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceLogSumExpNode, ReduceNode);
+GOLDREF_BOUNDED_NODE(ReduceLogSumNode, ReduceNode);
 GOLDREF_NODE(ReduceMaxNode, ReduceNode);
-GOLDREF_NODE(ReduceMeanNode, SummingNode);
+GOLDREF_BOUNDED_NODE(ReduceMeanNode, SummingNode);
 GOLDREF_NODE(ReduceMinNode, ReduceNode);
 GOLDREF_NODE(ReduceProdNode, ReduceNode);
 GOLDREF_NODE(ReduceSumNode, SummingNode);
@@ -56,6 +58,7 @@ struct ArgExtremeNode : GraphNode {
 // The second input is the axis.
 struct CumulativeNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool isExclusive = false;
   bool isReversed = false;

@@ -12,6 +12,7 @@ struct ConvNode : GraphNode {
 
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   Window window;
   Index groups = 1;
@@ -24,6 +25,7 @@ struct ConvTransposeNode : ConvNode {
 
   Shape outputPadding;
   Shape outputShape;  // of the spatial axes; it overrides the pads
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
   bool limitsOutputPadding = true;
   bool oddPadGoesLast = false;  // under an output shape, unless the padding is SameUpper or SameLower
 };
@@ -43,12 +45,14 @@ struct MaxPoolNode : PoolNode {
 
 struct AveragePoolNode : PoolNode {
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   bool countsPadding = false;
 };
 
 struct LpPoolNode : PoolNode {
   [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
 
   double p = 2;
 };

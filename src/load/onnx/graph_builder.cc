@@ -42,7 +42,6 @@ void refuseExemption(const Settings& model, const Site& site, bool usesBody) {
   }
 }
 
-// NOLINTBEGIN(misc-no-recursion): as deep as kMaxNesting
 class GraphBuilder {
  public:
   GraphBuilder(onnx::ModelProto& model, const std::optional<Path>& path, const Options& options, const Profile& profile)
@@ -83,6 +82,7 @@ class GraphBuilder {
                   .path = pathOf(site.origin) + "/" + attribute.name(),
                   .depth = scope.depth + 1};
       builder.addSubgraph(*attribute.mutable_g(), inner, site.origin);
+      site.hasSubgraphs = true;
       std::vector<int> ports;
       for (const ValueId captured : draft.captures()) ports.push_back(furtherInput(site, ownInputs, captured));
       return std::make_shared<Subgraph>(attribute.name(), std::move(draft.graph), std::move(ports));
@@ -281,8 +281,7 @@ class GraphBuilder {
     const NodeNumerics::BodyChoice body = numerics_.apply(site);
     noteFaults(site.origin, [&] {
       const bool isOperator = lower(node, site, scope);
-      if (site.node &&
-          (functions_.calledBy(node) != nullptr || std::ranges::any_of(node.attribute(), &onnx::AttributeProto::has_g)))
+      if (site.node && (functions_.calledBy(node) != nullptr || site.hasSubgraphs))
         refuseExemption(modelSettings_, site, body.isWanted);
       if (body.isWanted && !(isOperator && useFunctionBody(node, site)) && body.isDemanded)
         fail(Status::BadInput, "numerics.body",
@@ -306,7 +305,16 @@ class GraphBuilder {
     NodeSurroundings surroundings(*this, site, scope, attributes);
     lowerOperator(node, site, scope.draft, external_, surroundings);
     checkOpsetOfFunction(site.origin);
+    checkDomain(site.origin);
     return true;
+  }
+
+  void checkDomain(const Origin& origin) {
+    if (canonicalDomain(findSchema(origin.domain, origin.op, origin.opset)->op.domain()) == origin.domain) return;
+    diagnostics_.push_back({.rule = "graph.vendor-operator",
+                            .message = fmt::format("this opset has no {}; it is read as onnxruntime's", origin.op),
+                            .origin = origin,
+                            .tolerated = true});
   }
 
   void checkOpsetOfFunction(const Origin& origin) {
@@ -375,7 +383,6 @@ class GraphBuilder {
   std::unordered_map<std::string, std::size_t> inputsByName_;
   Index nodesFromFunctions_ = 0;
 };
-// NOLINTEND(misc-no-recursion)
 
 }  // namespace
 
