@@ -25,7 +25,7 @@ add_library(goldref::goldref ALIAS goldref)
 target_link_libraries(goldref PRIVATE goldref_verif)
 target_include_directories(goldref PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(goldref PUBLIC cxx_std_20)
+target_compile_features(goldref PUBLIC cxx_std_23)
 target_link_options(goldref PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 set_target_properties(goldref PROPERTIES VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -17,4 +17,4 @@ calls: $(OUT)/Vtestbench
 # The simulation is short, so optimizing it would take longer than it saves.
 $(OUT)/Vtestbench: testbench.sv mac_requantize.sv golden.cc
 	verilator --binary -Wall --Mdir $(OUT) -MAKEFLAGS 'OPT_FAST=-O0 OPT_GLOBAL=-O0' $(abspath $^) \
-	  -CFLAGS '-std=c++20 -I$(ROOT)/include' -LDFLAGS '-L$(BUILD) -Wl,-rpath,$(BUILD) -lgoldref'
+	  -CFLAGS '-std=c++23 -I$(ROOT)/include' -LDFLAGS '-L$(BUILD) -Wl,-rpath,$(BUILD) -lgoldref'

@@ -19,8 +19,8 @@ using steps::Array;
 using Labels = std::vector<int>;
 constexpr int kFirstUnnamed = 128;
 
-bool has(const Labels& labels, int label) { return std::ranges::count(labels, label) != 0; }
-bool hasEllipsis(const std::string& term) { return term.find('.') != std::string::npos; }
+bool has(const Labels& labels, int label) { return std::ranges::contains(labels, label); }
+bool hasEllipsis(const std::string& term) { return term.contains('.'); }
 int lettersIn(const std::string& term) { return static_cast<int>(term.size()) - (hasEllipsis(term) ? 1 : 0); }
 
 Labels joined(Labels first, const Labels& second) {

@@ -43,7 +43,7 @@ Equation Equation::parse(std::string_view text) {
   equation.output = termOf(compact.substr(arrow + 2));
   for (const char c : equation.output) {
     require(std::ranges::count(equation.output, c) == 1, "einsum.output", "the output of '{}' repeats '{}'", text, c);
-    require(c == '.' || left.find(c) != std::string::npos, "einsum.output", "no input of '{}' has '{}'", text, c);
+    require(c == '.' || left.contains(c), "einsum.output", "no input of '{}' has '{}'", text, c);
   }
   return equation;
 }

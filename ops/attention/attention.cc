@@ -92,7 +92,7 @@ std::optional<Array> blindQueries(const Array& bias) {
     if (width > 0) fold(Arithmetic::Max, Source::of(bias.tensor(), i * width), width, {bias.dtype(), &largest, 1});
     flags[i] = widened({bias.dtype(), &largest}, 0) == -HUGE_VAL;
   }
-  return std::ranges::count(flags, true) == 0 ? std::nullopt : std::optional(Array(bias.workers(), isBlind));
+  return !std::ranges::contains(flags, true) ? std::nullopt : std::optional(Array(bias.workers(), isBlind));
 }
 
 // Every stage of a block's scores, and its rows of the output.

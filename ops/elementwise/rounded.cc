@@ -6,7 +6,7 @@ namespace goldref {
 
 Tensor everyHalf(DType dtype) {
   Tensor codes(dtype, {kHalfCodes});
-  std::iota(codes.elements<std::uint16_t>().begin(), codes.elements<std::uint16_t>().end(), 0);
+  std::ranges::iota(codes.elements<std::uint16_t>(), 0);
   return codes;
 }
 

@@ -54,7 +54,7 @@ Items reordered(Items items, Transposition how) {
 Tensor transposedInput(const Operands& io, int input, Transposition how) {
   const Tensor& x = io.input(input);
   std::vector<int> axes(x.rank());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   const std::vector<int> order = reordered(axes, how);
   return order == axes ? x : transposed(io.workers(), x, order);
 }

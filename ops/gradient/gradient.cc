@@ -27,7 +27,7 @@ template <int Rank, DType T>
 struct OpPositions final : PositionsNode {
   void eval(Operands& io) const override {
     const std::span<Index> positions = io.output(0).elements<Index>();
-    std::iota(positions.begin(), positions.end(), Index{1});
+    std::ranges::iota(positions, Index{1});
   }
 };
 

@@ -42,7 +42,7 @@ class Reader {
   Index decimal(int mostDigits = 10) {
     for (bool inComment = false; left() > 0; ++position) {
       inComment = peek() == '#' || (inComment && peek() != '\n' && peek() != '\r');
-      if (!inComment && std::string_view(" \t\n\v\f\r").find(peek()) == std::string_view::npos) break;
+      if (!inComment && !std::string_view(" \t\n\v\f\r").contains(peek())) break;
     }
     Index number = -1;
     for (; mostDigits > 0 && peek() >= '0' && peek() <= '9'; --mostDigits)

@@ -38,7 +38,7 @@ Request requestOf(const ResizeNode& node, FunctionRef<const Tensor*(int)> dataOf
 std::vector<int> listedAxes(const ResizeNode& node, int rank) {
   if (node.axes) return checkedAxes(*node.axes, rank);
   std::vector<int> all(rank);
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::iota(all, 0);
   return all;
 }
 

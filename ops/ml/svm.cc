@@ -13,7 +13,7 @@ namespace goldref::ml {
 namespace {
 
 Index vectorsOf(const SvmNode& node) {
-  return std::accumulate(node.vectorsPerClass.begin(), node.vectorsPerClass.end(), Index{0}, checkedAdd);
+  return std::ranges::fold_left(node.vectorsPerClass, Index{0}, checkedAdd);
 }
 
 Index pairsOf(Index classes) { return checkedMultiply(classes, classes - 1) / 2; }

@@ -42,7 +42,7 @@ std::vector<Cut> checkedCuts(const std::array<std::optional<Shape>, 4>& lists, i
   const Shape starts = lists[0].value_or(Shape());
   const Shape ends = lists[1].value_or(Shape());
   const Shape steps = lists[3].value_or(Shape(starts.size(), 1));
-  require(std::ranges::count(steps, 0) == 0, "slice.step", "steps {} must not hold 0", toText(steps));
+  require(!std::ranges::contains(steps, 0), "slice.step", "steps {} must not hold 0", toText(steps));
   std::vector<Cut> cuts;
   for (std::size_t i = 0; const int axis : checkedAxes(lists[2].value_or(firstIndices(starts.size())), rank)) {
     cuts.push_back({axis, starts[i], ends[i], steps[i]});

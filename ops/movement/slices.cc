@@ -9,7 +9,7 @@ namespace goldref {
 
 Shape firstIndices(std::size_t count) {
   Shape indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::iota(indices, 0);
   return indices;
 }
 

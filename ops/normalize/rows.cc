@@ -9,8 +9,8 @@ namespace goldref {
 
 Tensor mapRows(const Workers& workers, const Tensor& x, const std::vector<int>& axes, RowFunction function) {
   std::vector<int> order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](int axis) { return std::ranges::count(axes, axis) == 0; });
+  std::ranges::iota(order, 0);
+  std::ranges::stable_partition(order, [&](int axis) { return !std::ranges::contains(axes, axis); });
   std::vector<int> inverse(x.rank());
   for (int axis = 0; axis < x.rank(); ++axis) inverse[order[axis]] = axis;
 

@@ -18,7 +18,7 @@ using ByteTable = std::array<std::uint8_t, 256>;
 
 constexpr ByteTable kEveryByte = [] {
   ByteTable bytes{};
-  std::iota(bytes.begin(), bytes.end(), 0);
+  std::ranges::iota(bytes, 0);
   return bytes;
 }();
 

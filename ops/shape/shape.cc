@@ -94,7 +94,7 @@ void SqueezeNode::checkTensorAttributes(Validation& v) const {
   const std::vector<int> axes = checkedAxes(*listed, x.rank());
   Dims shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const bool isRemoved = v.hasInput(1) ? std::ranges::count(axes, axis) != 0 : x[axis].is(1);
+    const bool isRemoved = v.hasInput(1) ? std::ranges::contains(axes, axis) : x[axis].is(1);
     require(!isRemoved || x[axis].mayBe(1), "squeeze.size", "axis {} of input {} is not of size 1", axis,
             x.shapeText());
     if (!isRemoved) shape.push_back(x[axis]);

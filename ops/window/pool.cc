@@ -52,7 +52,7 @@ class Planes {
   [[nodiscard]] Tensor rotated(const Tensor& tensor, int by) const {
     if (layout_ == ChannelAxis::First) return tensor;
     std::vector<int> order(tensor.rank());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     std::rotate(order.begin() + 1, order.begin() + 1 + by, order.end());
     return transposed(io_.workers(), tensor, order);
   }

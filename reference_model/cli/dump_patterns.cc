@@ -10,7 +10,7 @@
 namespace goldref::cli {
 
 DumpPatterns::DumpPatterns(const std::vector<std::string>& texts, const std::vector<std::string>& valueNames) {
-  for (const std::string& text : texts) patterns_.push_back({text, std::ranges::count(valueNames, text) == 0});
+  for (const std::string& text : texts) patterns_.push_back({text, !std::ranges::contains(valueNames, text)});
 }
 
 bool DumpPatterns::match(const std::string& name) {

@@ -13,7 +13,7 @@ namespace goldref::cli {
 namespace {
 
 bool isFed(const std::vector<NamedValue>& feeds, const std::string& name) {
-  return std::ranges::count(feeds, name, &NamedValue::name) != 0;
+  return std::ranges::contains(feeds, name, &NamedValue::name);
 }
 
 // The input that NAME=FILE names, or null for a plain path. Both names and paths may hold "=".

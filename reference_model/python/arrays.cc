@@ -26,7 +26,7 @@ PyArrayObject* arrayIn(nb::handle object) { return reinterpret_cast<PyArrayObjec
 
 // A new reference, as NumPy's constructors take over theirs.
 PyArray_Descr* descriptorOf(DType dtype) {
-  PyArray_Descr* const descriptor = descriptors.at(static_cast<std::size_t>(dtype));
+  PyArray_Descr* const descriptor = descriptors.at(std::to_underlying(dtype));
   Py_XINCREF(descriptor);
   return descriptor;
 }
@@ -35,7 +35,7 @@ DType dtypeOf(PyArray_Descr* descriptor) {
   if (const auto* const same = std::ranges::find(descriptors, descriptor); same != descriptors.end()) {
     return static_cast<DType>(same - descriptors.begin());
   }
-  if (std::string_view("OUST").find(descriptor->kind) != std::string_view::npos) return DType::String;
+  if (std::string_view("OUST").contains(descriptor->kind)) return DType::String;
   const nb::handle object(reinterpret_cast<PyObject*>(descriptor));
   return dtypeNamed(textOf(object.attr("name"))).value_or(DType::Undefined);
 }
@@ -123,7 +123,7 @@ void importNumpy() {
   const nb::object make = nb::module_::import_("numpy").attr("dtype");
   for (const DType dtype : kAllTypes.list()) {
     nb::object descriptor = make(toPython(dtype == DType::String ? "object" : nameOf(dtype)));
-    descriptors.at(static_cast<std::size_t>(dtype)) = reinterpret_cast<PyArray_Descr*>(descriptor.release().ptr());
+    descriptors.at(std::to_underlying(dtype)) = reinterpret_cast<PyArray_Descr*>(descriptor.release().ptr());
   }
 }
 

@@ -48,7 +48,7 @@ constexpr std::array<Description, kDTypeCount> kDescriptions{{
 
 }  // namespace
 
-std::string_view nameOf(DType dtype) { return kDescriptions.at(static_cast<std::size_t>(dtype)).name; }
+std::string_view nameOf(DType dtype) { return kDescriptions.at(std::to_underlying(dtype)).name; }
 
 std::optional<DType> dtypeNamed(std::string_view name) {
   for (const DType dtype : kAllTypes.list()) {
@@ -57,14 +57,14 @@ std::optional<DType> dtypeNamed(std::string_view name) {
   return std::nullopt;
 }
 
-int codeOf(DType dtype) { return kDescriptions.at(static_cast<std::size_t>(dtype)).code; }
+int codeOf(DType dtype) { return kDescriptions.at(std::to_underlying(dtype)).code; }
 
 DType dtypeOfCode(std::int64_t code) {
   const auto* const found = std::ranges::find(kDescriptions, code, &Description::code);
   return found == kDescriptions.end() ? DType::Undefined : static_cast<DType>(found - kDescriptions.begin());
 }
 
-int bitWidth(DType dtype) { return kDescriptions.at(static_cast<std::size_t>(dtype)).bits; }
+int bitWidth(DType dtype) { return kDescriptions.at(std::to_underlying(dtype)).bits; }
 
 std::size_t elementSize(DType dtype) { return bytesOf(dtype); }
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <array>
-#include <complex>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "goldref/dtype.h"
@@ -76,6 +76,13 @@ using EncodedByte = Encoded<T, std::uint8_t>;
 using Float16 = Encoded<DType::Float16, std::uint16_t>;
 using BFloat16 = Encoded<DType::BFloat16, std::uint16_t>;
 
+// Complex numbers are only moved, and <complex> would add half a second to the compilation of every file.
+template <class T>
+struct ComplexParts {
+  T real;
+  T imaginary;
+};
+
 // The C++ type of each dtype's elements, in the enum's order.
 using StorageTypes =
     std::tuple<std::nullptr_t, bool, EncodedByte<DType::Int2>, EncodedByte<DType::Int4>, std::int8_t, std::int16_t,
@@ -83,8 +90,8 @@ using StorageTypes =
                std::uint16_t, std::uint32_t, std::uint64_t, EncodedByte<DType::Float4E2M1>,
                EncodedByte<DType::Float6E2M3>, EncodedByte<DType::Float6E3M2>, EncodedByte<DType::Float8E4M3FN>,
                EncodedByte<DType::Float8E4M3FNUZ>, EncodedByte<DType::Float8E5M2>, EncodedByte<DType::Float8E5M2FNUZ>,
-               EncodedByte<DType::Float8E8M0>, Float16, BFloat16, float, double, std::complex<float>,
-               std::complex<double>, std::string>;
+               EncodedByte<DType::Float8E8M0>, Float16, BFloat16, float, double, ComplexParts<float>,
+               ComplexParts<double>, std::string>;
 
 template <DType T>
 using Storage = std::tuple_element_t<static_cast<std::size_t>(T), StorageTypes>;
@@ -93,7 +100,7 @@ using Storage = std::tuple_element_t<static_cast<std::size_t>(T), StorageTypes>;
 inline constexpr auto kElementBytes = []<std::size_t... I>(std::index_sequence<I...>) {
   return std::array<std::uint8_t, kDTypeCount>{sizeof(std::tuple_element_t<I, StorageTypes>)...};
 }(std::make_index_sequence<kDTypeCount>{});
-constexpr std::int64_t bytesOf(DType dtype) { return kElementBytes[static_cast<std::size_t>(dtype)]; }
+constexpr std::int64_t bytesOf(DType dtype) { return kElementBytes[std::to_underlying(dtype)]; }
 
 template <DType T>
 using DTypeTag = std::integral_constant<DType, T>;

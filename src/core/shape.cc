@@ -26,7 +26,7 @@ Index elementCount(std::span<const Index> shape) {
   // Zeros are left out of the product, so that every stride of an empty tensor fits too.
   Index count = 1;
   for (const Index length : shape) count = checkedMultiply(count, std::max<Index>(length, 1));
-  return std::ranges::count(shape, 0) > 0 ? 0 : count;
+  return std::ranges::contains(shape, 0) ? 0 : count;
 }
 
 Shape rowMajorStrides(std::span<const Index> shape) {

@@ -46,6 +46,7 @@ void walk(const MergedAxes& axes, std::span<const Layout> layouts, Range range, 
   Shape offsets(layouts.size());
   std::ranges::transform(layouts, offsets.begin(), &Layout::offset);
   std::array<Index, kMaxRank> position;  // NOLINT(*-member-init): set below, as far as there are axes
+  position[0] = 0;
   const auto move = [&](std::size_t axis, Index steps) {
     position[axis] += steps;
     for (std::size_t i = 0; i < offsets.size(); ++i) offsets[i] += steps * axes.stridesOf(axis)[i];

@@ -17,8 +17,8 @@ class TypeChecker {
     if (port.constraint == nullptr || (!hasDType && type.containers.empty())) return;
     const std::string& name = graph_.values[port.value].name;
     const std::vector<ValueType>& allowed = port.constraint->allowed;
-    if (!hasDType && std::ranges::count(allowed, type.containers, &ValueType::containers) != 0) return;
-    if (std::ranges::find(allowed, type) == allowed.end()) {
+    if (!hasDType && std::ranges::contains(allowed, type.containers, &ValueType::containers)) return;
+    if (!std::ranges::contains(allowed, type)) {
       std::string choices;
       for (const ValueType& choice : allowed) choices += (choices.empty() ? "" : ", ") + choice.text();
       fail(Status::Invalid, "type.constraint", "{} '{}' is {}, but the operator allows only {}", role, name,

@@ -48,7 +48,7 @@ TensorInfo infoOf(const Value& value, const ValueType& planned) {
 
 bool isOfType(const Value& value, const ValueType& type) {
   if (value.isNone()) return isIn(Container::Optional, type);
-  const bool holdsSequence = std::ranges::count(type.containers, Container::Sequence) != 0;
+  const bool holdsSequence = std::ranges::contains(type.containers, Container::Sequence);
   const DType dtype = dtypeIn(value);
   return value.isSequence() == holdsSequence && (dtype == type.dtype || dtype == DType::Undefined);
 }

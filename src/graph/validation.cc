@@ -54,7 +54,7 @@ std::vector<int> checkedAxes(const Shape& axes, int rank) {
   std::vector<int> wrapped;
   for (const Index axis : axes) {
     const int next = checkedAxis(axis, rank);
-    if (std::ranges::count(wrapped, next) != 0) {
+    if (std::ranges::contains(wrapped, next)) {
       fail(Status::Invalid, "axis.repeated", "axes {} name axis {} twice", toText(axes), next);
     }
     wrapped.push_back(next);

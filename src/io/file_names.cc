@@ -22,7 +22,7 @@ bool isReserved(std::string_view name) {
   constexpr auto kWords = std::to_array<std::string_view>({"con", "prn", "aux", "nul", "manifest"});
   const std::string word = inLowerCase(name.substr(0, name.find('.')));
   const bool isPort = word.size() == 4 && (word.starts_with("com") || word.starts_with("lpt"));
-  return (isPort && word[3] >= '0' && word[3] <= '9') || std::ranges::count(kWords, word) != 0;
+  return (isPort && word[3] >= '0' && word[3] <= '9') || std::ranges::contains(kWords, word);
 }
 
 std::string stemOf(std::string_view name) {
@@ -30,7 +30,7 @@ std::string stemOf(std::string_view name) {
   const bool startsBadly = name.starts_with('.') || name.starts_with('-') || isReserved(name);
   std::string stem;
   for (const char c : name.substr(0, kLongestStem)) {
-    const bool isPlain = kPlain.find(c) != std::string_view::npos && !(stem.empty() && startsBadly);
+    const bool isPlain = kPlain.contains(c) && !(stem.empty() && startsBadly);
     stem += isPlain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return stem.substr(0, kLongestStem);

@@ -127,7 +127,7 @@ HexWords::HexWords(std::string_view text) : text_(text) {
     for (const char c : word) {
       if (c == '_' && digits > 0) continue;
       if (kDigitValues[static_cast<std::uint8_t>(c)] < 0) {
-        const bool isUnknown = !word.starts_with("0x") && std::string_view("xXzZ").find(c) != std::string_view::npos;
+        const bool isUnknown = !word.starts_with("0x") && std::string_view("xXzZ").contains(c);
         failAt(text_, word, isUnknown ? "has unknown (x or z) bits" : "is not made of hexadecimal digits");
       }
       ++digits;

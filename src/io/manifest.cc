@@ -55,7 +55,7 @@ StoredValue valueOf(const Json& entry, const Path& folder, int depth) {
     requireOfEntry(file.is_relative() && *file.begin() != "..", value.name, "a file inside the folder");
     value.file = folder / file;
     // JSON cannot spell a name that is not UTF-8, but the file's name can.
-    if (value.name.find(kReplacementCharacter) != std::string::npos) {
+    if (value.name.contains(kReplacementCharacter)) {
       const std::string spelled = nameInStem(file.stem().string());
       if (textOf(spelled) == textOf(value.name)) value.name = spelled;
     }

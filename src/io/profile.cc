@@ -46,7 +46,7 @@ class Field {
   void allow(std::vector<std::string_view> keys, std::string_view expected = "an object") const {
     if (!json_.is_object()) refuse(expected);
     for (const auto& item : json_.items()) {
-      if (std::ranges::count(keys, item.key()) != 0) continue;
+      if (std::ranges::contains(keys, item.key())) continue;
       fail(Status::BadInput, "numerics.key", "in the profile, {} is not a setting there; the keys are {}",
            pathTo(item.key()), fmt::to_string(fmt::join(keys, ", ")));
     }

@@ -76,7 +76,7 @@ void Staging::removeLeftovers() const {
     const bool isStaging = name.starts_with(kStagingStart) && name.size() == kStagingStart.size() + kStagingEnd.size();
     if (!isStaging || (!isLocked_ && entry != staging_)) continue;
     const Path manifest = folder_ / kManifestFile;
-    if (is_regular_file(manifest, ignored) && mapFile(manifest).bytes.find(name) != std::string_view::npos) continue;
+    if (is_regular_file(manifest, ignored) && mapFile(manifest).bytes.contains(name)) continue;
     remove_all(entry, ignored);
   }
 }

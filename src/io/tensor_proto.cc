@@ -143,7 +143,7 @@ const MappedFile& ExternalData::open(const std::string& location, std::string_vi
   const auto requireInside = [&](bool isInsideFolder) {
     require(isInsideFolder, "external.location", "{} is stored in '{}', outside the model's folder", owner, location);
   };
-  requireInside(relative.is_relative() && *relative.begin() != ".." && location.find('\0') == std::string::npos);
+  requireInside(relative.is_relative() && *relative.begin() != ".." && !location.contains('\0'));
   std::error_code error;
   const Path file = canonical(folder / relative, error);
   if (error)

@@ -77,7 +77,7 @@ double decodeByteFloat(DType dtype, std::uint8_t bits) {
     }
     return values;
   }();
-  return tables[static_cast<int>(dtype) - static_cast<int>(DType::Float4E2M1)][bits];
+  return tables[std::to_underlying(dtype) - std::to_underlying(DType::Float4E2M1)][bits];
 }
 
 std::uint8_t encodeByteFloat(DType dtype, double value, const ByteFloatRounding& rounding) {

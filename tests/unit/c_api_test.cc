@@ -64,7 +64,7 @@ TEST_CASE_FIXTURE(Digits, "C: an observer can end a run") {
 TEST_CASE_FIXTURE(Digits, "C: faults come as a status and diagnostics") {
   shape[3] = 11;
   CHECK(goldref_run(session, &image, 1, nullptr, &result) == GOLDREF_INVALID);
-  CHECK(std::string(goldref_message()).find("float32[1, 1, 12, 11]") != std::string::npos);
+  CHECK(std::string(goldref_message()).contains("float32[1, 1, 12, 11]"));
   CHECK(goldref_validate_file(kDigits, &image, 1, nullptr) == GOLDREF_INVALID);
   CHECK(goldref_validate_file(kDigits, nullptr, 0, nullptr) == GOLDREF_OK);
   CHECK(firstRule() == "none");

@@ -22,10 +22,10 @@ Arrangement arrangementFor(const Shape& fed, const ValueInfo& declared) {
 
 bool isRead(const Graph& graph, const GraphInput& input) {
   const auto reads = [](ValueId id) {
-    return [id](const Site& site) { return std::ranges::count(site.inputs, id, &Port::value) != 0; };
+    return [id](const Site& site) { return std::ranges::contains(site.inputs, id, &Port::value); };
   };
   const ValueId id = std::ranges::find_if(graph.sites, reads(input.feed))->outputs[0].value;
-  return std::ranges::any_of(graph.sites, reads(id)) || std::ranges::count(graph.outputs, id, &GraphOutput::value) != 0;
+  return std::ranges::any_of(graph.sites, reads(id)) || std::ranges::contains(graph.outputs, id, &GraphOutput::value);
 }
 
 std::optional<Coding> codingOfInput(const Replay& replay, const std::string& name) {
@@ -65,7 +65,7 @@ FeedsOfSecond feedsOfSecond(const Graph& a, const Graph& b, const std::vector<Na
     std::vector<std::string> names;
     for (const GraphInput& input : graph.inputs) {
       if (feedOf(input.info.name) != feeds.end() ||
-          (&graph == &b && !input.fallback && std::ranges::count(unread, input.info.name, &NamedValue::name) == 0))
+          (&graph == &b && !input.fallback && !std::ranges::contains(unread, input.info.name, &NamedValue::name)))
         names.push_back(input.info.name);
     }
     return names;

@@ -13,7 +13,7 @@ constexpr int kLargestPermutedRank = 5;
 
 std::vector<int> ascending(int rank) {
   std::vector<int> order(rank);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   return order;
 }
 

@@ -294,7 +294,7 @@ class Trial {
     }
     const Site* const principal = principalOf(case_.b, case_.ofB);
     for (const Site& site : case_.ofB.sites) {
-      const bool isNew = std::ranges::count(case_.ofA.sites, kindOf(site), kindOf) == 0;
+      const bool isNew = !std::ranges::contains(case_.ofA.sites, kindOf(site), kindOf);
       if (isNew && !isHeavy(*principal) && !isExact(site) && !convertedValueOf(case_.b, valuesAt(site.outputs).front()))
         return site;
     }

@@ -78,7 +78,7 @@ class Walk {
       }
     }
     for (std::size_t i = 0; i < ofA.size(); ++i) {
-      if (std::ranges::count(partners, std::optional(i)) == 0) walked_.findings.unpairedInFirst.push_back(ofA[i]);
+      if (!std::ranges::contains(partners, std::optional(i))) walked_.findings.unpairedInFirst.push_back(ofA[i]);
     }
   }
 
@@ -250,7 +250,7 @@ class Walk {
     }
     const auto& [first, second, order] = partner.arrangement;
     const bool isPlain =
-        order.empty() ? first == second : std::ranges::count(channelOrders(static_cast<int>(order.size())), order) != 0;
+        order.empty() ? first == second : std::ranges::contains(channelOrders(static_cast<int>(order.size())), order);
     if (isPlain) {
       partner.rearranger.reset();
     } else if (!partner.rearranger && !ruling.differences.empty()) {

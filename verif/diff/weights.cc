@@ -25,7 +25,7 @@ bool isOperand(const Site& site, int port) {
   if (const auto* const product = dynamic_cast<const QuantizedProductNode*>(node))
     return port == product->a.codes || port == product->b.codes || port == product->bias;
   if (const auto* const plain = dynamic_cast<const QLinearNode*>(node))
-    return std::ranges::count(plain->operands, port, &QuantizedPorts::codes) != 0;
+    return std::ranges::contains(plain->operands, port, &QuantizedPorts::codes);
   return port == 0 || dynamic_cast<const LinearQuantizerNode*>(node) == nullptr;
 }
 
@@ -151,7 +151,7 @@ std::vector<Weights> weightsOf(const Replay& replay, const Region& region, const
     for (int port = 0; port < std::ssize(site.inputs) && !site.hasSubgraphs; ++port) {
       const ValueId id = site.inputs[port].value;
       if (id == kLeftOut || !replay.isConstant(id) || !isOperand(site, port) ||
-          std::ranges::count(found, id, &Weights::id) != 0)
+          std::ranges::contains(found, id, &Weights::id))
         continue;
       const Value value = values.contains(id) ? values.at(id) : replay.known(id);
       if (!hasNumbers(value) || value.tensor().size() == 0) continue;
@@ -171,9 +171,9 @@ std::vector<WeightPair> pairWeights(const std::vector<Weights>& a, const std::ve
   std::vector<WeightPair> pairs;
   const auto pairAll = [&](bool mustBeOfOneKind, bool mayDiffer) {
     for (std::size_t j = 0; j < b.size(); ++j) {
-      for (std::size_t i = 0; i < a.size() && std::ranges::count(pairs, j, &WeightPair::b) == 0; ++i) {
+      for (std::size_t i = 0; i < a.size() && !std::ranges::contains(pairs, j, &WeightPair::b); ++i) {
         if (a[i].stored.size() != b[j].stored.size() || !a[i].reading.isReal() || !b[j].reading.isReal() ||
-            std::ranges::count(pairs, i, &WeightPair::a) != 0 ||
+            std::ranges::contains(pairs, i, &WeightPair::a) ||
             (kindOf(*a[i].site) == kindOf(*b[j].site)) != mustBeOfOneKind)
           continue;
         if (mayDiffer && !b[j].isStored) continue;

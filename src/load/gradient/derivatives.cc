@@ -96,7 +96,7 @@ bool differentiateBroadcast(Backward& b) {
     give(2, [&] { return where(x, number(0, g), g); });
   } else if (isOneOf<MaxNode, MinNode>(*b.node)) {
     std::vector<std::size_t> order(b.inputs.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     giveToChosen(b, order);
   } else {
     return false;
@@ -116,7 +116,7 @@ Term axesOf(const ExponentialNode& node, Term x) {
     const int rank = static_cast<int>(shapes[0].size());
     const int first = checkedAxis(axis, rank);
     Shape axes(spansLaterAxes ? rank - first : 1);
-    std::iota(axes.begin(), axes.end(), first);
+    std::ranges::iota(axes, first);
     return axes;
   });
 }

@@ -116,7 +116,7 @@ class Rewriting {
       b.isNeeded.push_back(varying_.contains(input.value) && gradient::variesWith(*site.node, b.inputs.size()));
       b.inputs.push_back(termOf(input.value));
     }
-    if (std::ranges::count(b.isNeeded, true) == 0) return;
+    if (!std::ranges::contains(b.isNeeded, true)) return;
     for (const Port& output : site.outputs) {
       b.outputs.push_back(termOf(output.value));
       b.byOutputs.push_back(flowsBack(output.value) ? derivatives_.at(output.value) : Term());

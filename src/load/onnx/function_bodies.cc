@@ -28,7 +28,7 @@ class Bodies {
   Bodies(onnx::NodeProto node, const onnx::OpSchema& schema, const Site& site)
       : node_(std::move(node)), schema_(schema), origin_(site.origin), datapath_(site.datapath) {
     for (const auto& [name, attribute] : schema.attributes()) {
-      const bool isGiven = std::ranges::count(node_.attribute(), name, &onnx::AttributeProto::name) != 0;
+      const bool isGiven = std::ranges::contains(node_.attribute(), name, &onnx::AttributeProto::name);
       if (!isGiven && attribute.default_value.has_type()) *node_.add_attribute() = attribute.default_value;
     }
   }

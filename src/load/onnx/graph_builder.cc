@@ -165,7 +165,7 @@ class GraphBuilder {
     const ValueInfo& info = node->declared;
     const auto map = std::ranges::find(info.containers, Container::Map);
     const bool isMapOfMore = map != info.containers.end() && map + 1 != info.containers.end();
-    if (proto.type().has_opaque_type() || isMapOfMore || std::ranges::count(info.containers, Container::Sparse) != 0) {
+    if (proto.type().has_opaque_type() || isMapOfMore || std::ranges::contains(info.containers, Container::Sparse)) {
       fail(Status::Unsupported, "support.feature",
            "input '{}' is a map of containers, a sparse tensor or an opaque value", info.name);
     }

@@ -31,7 +31,7 @@ std::string folded(std::string_view name) {
 
 std::size_t editDistance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::iota(row, 0);
   for (const char letter : a) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i)
@@ -46,7 +46,7 @@ std::string closestTo(const std::string& name, const NodeProtos& nodes) {
   std::vector<std::tuple<bool, std::size_t, int>> ranks;
   for (int i = 0; i < nodes.size(); ++i) {
     const std::string label = folded(labelOf(nodes[i], i));
-    const bool holdsIt = (label + " " + folded(nodes[i].op_type())).find(wanted) != std::string::npos;
+    const bool holdsIt = (label + " " + folded(nodes[i].op_type())).contains(wanted);
     ranks.emplace_back(!holdsIt, editDistance(wanted, label), i);
   }
   std::ranges::sort(ranks);
@@ -94,7 +94,7 @@ class InnerSearch {
   const NodeProtos& nodes = model.graph().node();
   InnerSearch search(model, name);
   for (int i = 0; i < nodes.size() && !name.empty(); ++i) {
-    if (std::ranges::count(nodes[i].output(), name) != 0)
+    if (std::ranges::contains(nodes[i].output(), name))
       fail(Status::BadInput, "extract.node", "'{}' is a tensor; the node that makes it is {}", name,
            described(nodes, i));
     if (search.findsIn(nodes[i], labelOf(nodes[i], i))) {

@@ -37,7 +37,7 @@ const Schema& schemaOf(const Origin& origin) {
     fail(Status::Unsupported, "support.opset", "the newest opset of {} that goldref knows is {}", domain, *newest);
 
   const Schema* const schema = findSchema(domain, op, opset);
-  if (schema == nullptr && opset < 10 && std::ranges::count(kExperimentalOperators, op) != 0) {
+  if (schema == nullptr && opset < 10 && std::ranges::contains(kExperimentalOperators, op)) {
     fail(Status::Unsupported, "support.operator", "ONNX has withdrawn the experimental operator {}", op);
   }
   if (schema != nullptr) return *schema;

@@ -39,7 +39,7 @@ void readLabelEncoder(NodeReader& r, LookupNode& node) {
   if (r.version() == 1) {
     const Tensor strings = r.tensor("classes_strings").value_or(Tensor(DType::String, {0}));
     Tensor positions(DType::Int64, strings.shape());
-    std::iota(positions.elements<Index>().begin(), positions.elements<Index>().end(), Index{0});
+    std::ranges::iota(positions.elements<Index>(), Index{0});
     return addBothWays(r, node, strings, positions);
   }
   const Tensor keys = readExactlyOne(r, {"keys_tensor", "keys_strings", "keys_int64s", "keys_floats"});
