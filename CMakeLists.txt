@@ -50,7 +50,7 @@ goldref_layer(src/io PUBLIC goldref_numeric nlohmann_json::nlohmann_json PRIVATE
 goldref_layer(src/graph PUBLIC goldref_numeric)
 goldref_layer(ops PUBLIC goldref_graph PRIVATE ${CMAKE_DL_LIBS} PkgConfig::RE2 PkgConfig::UTF8PROC)
 goldref_layer(src/load PUBLIC goldref_ops goldref_io PRIVATE goldref_onnx)
-goldref_layer(verif PUBLIC goldref_load)
+goldref_layer(verif PUBLIC goldref_load PRIVATE goldref_onnx)
 
 target_include_directories(goldref_core PUBLIC include)
 target_include_directories(goldref_ops SYSTEM PRIVATE ${MPFR_INCLUDE_DIRS})
@@ -70,7 +70,10 @@ list(TRANSFORM families REPLACE ".*/(.*)\\.cc" "GOLDREF_FAMILY(\\1)\n")
 string(JOIN "" families ${families})
 file(CONFIGURE OUTPUT layers/load/onnx_families.inc CONTENT "${families}")
 
-include(verif/report/page/embed.cmake)
+include(verif/embed.cmake)
+# Drawing a case is a small part of writing one, so optimising the recipes would only slow the build.
+file(GLOB recipes CONFIGURE_DEPENDS verif/gen/recipes/*.cc)
+set_source_files_properties(${recipes} PROPERTIES COMPILE_OPTIONS -Og)
 
 add_subdirectory(reference_model)
 

@@ -19,7 +19,8 @@ bool agree(const Source& actual, const Source& expected, Index i, Tolerance tole
   const double y = widened(expected, i);
   if (!std::isfinite(x) || !std::isfinite(y)) return std::isnan(x) && std::isnan(y);
   // As ONNX's runner does, allow bfloat16 two units in the last place.
-  const double relative = std::max(tolerance.relative, actual.dtype == DType::BFloat16 ? 0x1p-6 : 0);
+  const bool isLoosened = actual.dtype == DType::BFloat16 && tolerance.relative > 0;
+  const double relative = std::max(tolerance.relative, isLoosened ? 0x1p-6 : 0);
   return std::abs(x - y) <= tolerance.absolute + relative * std::abs(y);
 }
 

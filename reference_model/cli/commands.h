@@ -7,9 +7,23 @@
 
 #include "goldref/goldref.h"
 #include "io/value_files.h"
+#include "verif/gen/generator.h"
 #include "verif/store_comparison.h"
+#include "verif/suite/systems.h"
 
 namespace goldref::cli {
+
+struct TestOptions {
+  Subject subject;
+  int jobs = 0;
+  std::string shard = "1/1";
+  std::string results;
+  bool resumes = false;
+  bool merges = false;
+  std::string knownFailures;
+  std::string savedFailures;
+  std::string junit;
+};
 
 struct Arguments {
   Options options;
@@ -31,6 +45,8 @@ struct Arguments {
   std::uint64_t samples = 1;         // of random inputs
   std::string page;
   std::string node;
+  gen::SuiteOptions suite;
+  TestOptions test;
 };
 
 Status validateCommand(const Arguments& arguments);
@@ -39,6 +55,7 @@ Status compareCommand(const Arguments& arguments);
 Status checkCommand(const Arguments& arguments);
 Status diffCommand(const Arguments& arguments);
 Status extractCommand(const Arguments& arguments);
+Status genCommand(const Arguments& arguments);
 Status testCommand(const Arguments& arguments);
 Status opsCommand(const Arguments& arguments);
 

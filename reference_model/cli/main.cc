@@ -69,11 +69,8 @@ class CommandLine {
     addExtractOptions(
         command("extract", "Write one node, with its inputs and outputs, as an ONNX test case", extractCommand));
 
-    CLI::App& test =
-        command("test", "Run ONNX test cases, and compare the outputs with the expected ones", testCommand);
-    test.add_option("PATH", arguments_.paths, "A folder with model.onnx and test_data_set_N, or any folder above such")
-        ->required();
-    addNumerics(test);
+    addGenOptions(command("gen", "Write a conformance suite for ONNX", genCommand));
+    addTestOptions(command("test", "Run ONNX test cases on goldref, a command or a Python backend", testCommand));
 
     CLI::App& ops = command("ops", "List the operators that goldref evaluates", opsCommand);
     ops.add_flag("--json", arguments_.json, "List every ONNX operator as JSON, the unsupported ones too");
@@ -170,6 +167,75 @@ class CommandLine {
         ->type_name("DIR")
         ->expected(1);
     addEncoding(extract, "Raw and hex files without a manifest");
+  }
+
+  void addGenOptions(CLI::App& gen) {
+    gen::SuiteOptions& suite = arguments_.suite;
+    gen.add_option("-o,--output", arguments_.output, "The folder for the suite")->type_name("DIR")->required();
+    gen.add_option("--op", suite.operators, "Only these operators")->type_name("NAME")->delimiter(',');
+    gen.add_option("--dtype", suite.dtypes, "Only the cases that are for these types, such as float16")
+        ->type_name("NAME")
+        ->delimiter(',');
+    const auto setOpsets = [&](const std::string& text) {
+      const std::size_t dash = text.find('-');
+      const auto opset = [](const std::string& part) {
+        return static_cast<int>(std::min<std::uint64_t>(parseWholeNumber("--opset", part), INT32_MAX));
+      };
+      suite.firstOpset = opset(text.substr(0, dash));
+      suite.lastOpset = opset(text.substr(dash + 1));
+      if (suite.firstOpset > suite.lastOpset) throw CLI::ValidationError("--opset", "the range ends before it starts");
+    };
+    gen.add_option_function<std::string>("--opset", setOpsets, "Only models of this opset of ai.onnx, or of a range")
+        ->type_name("N|A-B");
+    const auto setSize = [&](const std::string& name) {
+      suite.size = name == "smoke" ? gen::Size::Smoke : name == "standard" ? gen::Size::Standard : gen::Size::Full;
+    };
+    gen.add_option_function<std::string>("--size", setSize,
+                                         "Each operator; each version, type and rule; or all (the default)")
+        ->check(CLI::IsMember({"smoke", "standard", "full"}));
+    gen.add_option_function<std::string>(
+           "--seed", [&](const std::string& text) { suite.seed = parseWholeNumber("--seed", text); },
+           "The same seed gives the same bytes (default: 0)")
+        ->type_name("N");
+    gen.add_flag("--disputed", suite.withDisputed,
+                 "Also cases that are unpredictable, deprecated, or rest on one of several readings");
+    gen.add_flag("--json", arguments_.json, "Print the coverage as JSON");
+  }
+
+  void addTestOptions(CLI::App& test) {
+    TestOptions& options = arguments_.test;
+    const auto addText = [&](const std::string& name, std::string& text, const std::string& kind,
+                             const std::string& description) {
+      return test.add_option(name, text, description)->type_name(kind)->check([](const std::string& given) {
+        return given.empty() ? "it is empty" : "";
+      });
+    };
+    test.add_option("PATH", arguments_.paths, "A folder with model.onnx and test_data_set_N, or any folder above such")
+        ->required();
+    addText("--command", options.subject.command, "CMD",
+            "Test this shell command, which gets {model}, {inputs} and {outputs}, or else those paths at its end");
+    addText("--backend", options.subject.backend, "MODULE",
+            "Test onnxruntime, onnx.reference, or any module that is an onnx.backend")
+        ->excludes("--command");
+    addText("--python", options.subject.python, "PROGRAM",
+            "The interpreter for the backend (default: the python3 beside goldref, or on the PATH)")
+        ->needs("--backend");
+    test.add_option("--timeout", options.subject.timeout, "For each case of a command or backend (default: 60)")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber);
+    test.add_option("-j,--jobs", options.jobs, "How many cases run at once (default: as --threads)")->type_name("N");
+    addText("--shard", options.shard, "I/N", "Run only the Ith of N parts");
+    addText("--results", options.results, "FILE", "Write each result to this file as it comes");
+    test.add_flag("--resume", options.resumes, "Skip the cases that --results has already")->needs("--results");
+    test.add_flag("--merge", options.merges, "Run nothing: each PATH is the --results of a shard")
+        ->excludes("--command", "--backend", "--shard", "--resume");
+    addText("--known-failures", options.knownFailures, "FILE",
+            "Names or globs of the cases that may fail, one on each line");
+    addText("--save-failures", options.savedFailures, "FILE", "Write such a file for this run");
+    addText("--junit", options.junit, "FILE", "Also write the results as JUnit XML");
+    addText("--html", arguments_.page, "FILE", "Also write a matrix of operators and types as a web page");
+    test.add_flag("--json", arguments_.json, "Print every result and group as JSON");
+    addNumerics(test);
   }
 
   void addOutputOptions(CLI::App& run) {

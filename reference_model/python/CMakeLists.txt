@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(goldref_python NB_DOMAIN goldref NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP
-  arrays.cc calls.cc custom_ops.cc judges.cc module.cc)
+  arrays.cc calls.cc custom_ops.cc judges.cc module.cc suites.cc)
 target_include_directories(goldref_python PRIVATE ..)
 target_link_libraries(goldref_python PRIVATE goldref_api Python::NumPy)
 # Users import onnx and onnxruntime in the same process, each with its own copy of ONNX.
@@ -19,6 +19,9 @@ else()
   # The build folder holds an importable package.
   file(GLOB files CONFIGURE_DEPENDS goldref/*.py goldref/*.pyi goldref/py.typed)
   file(MAKE_DIRECTORY ${package})
+  # `goldref test --backend` takes the interpreter beside the command.
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/python3 CONTENT "#!/bin/sh\nexec '${Python_EXECUTABLE}' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
   foreach(file IN LISTS files ITEMS ${PROJECT_SOURCE_DIR}/include)
     cmake_path(GET file FILENAME name)
     file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)

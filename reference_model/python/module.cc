@@ -11,6 +11,7 @@
 #include "numeric/simd/targets.h"
 #include "python/calls.h"
 #include "python/judges.h"
+#include "python/suites.h"
 
 namespace goldref::python {
 namespace {
@@ -138,6 +139,7 @@ NB_MODULE(_native, module) {  // NOLINT
              "Lists every independent fault of a model.");
 
   defineJudges(module);
+  defineSuites(module);
 
   module.def("simd_targets", simd::availableTargets);
   module.def("use_simd_target", simd::useTarget);

@@ -16,6 +16,19 @@ void writeMessage(const Path& path, const google::protobuf::MessageLite& message
   writeFile(path, {message.SerializeAsString()});
 }
 
+onnx::TypeProto::Tensor& encodeType(onnx::TypeProto& proto, std::span<const Container> containers, DType keyType) {
+  onnx::TypeProto* type = &proto;
+  for (const Container container : containers) {
+    if (container == Container::Sequence) type = type->mutable_sequence_type()->mutable_elem_type();
+    if (container == Container::Optional) type = type->mutable_optional_type()->mutable_elem_type();
+    if (container == Container::Map) {
+      type->mutable_map_type()->set_key_type(codeOf(keyType));
+      type = type->mutable_map_type()->mutable_value_type();
+    }
+  }
+  return *type->mutable_tensor_type();
+}
+
 onnx::TensorProto writeExternalTensor(const Path& path, const std::string& name, const Tensor& tensor) {
   bitWidth(tensor.dtype()) >= 8 ? writeFile(path, {bytesIn(tensor)}) : writeFile(path, {pack(tensor)});
   onnx::TensorProto proto;

@@ -3,7 +3,7 @@
 namespace goldref {
 namespace {
 
-// The files of page/, as page/embed.cmake joins them.
+// The files of page/, as verif/embed.cmake joins them.
 constexpr std::string_view kPage =
 #include "page.inc"
     ;

@@ -14,6 +14,7 @@ from goldref._errors import (
 )
 from goldref._judges import Report, check, diff
 from goldref._native import Session, __version__, validate
+from goldref._suites import SuiteReport, run_suite
 from goldref._types import CustomOp, TensorType, ValueInfo
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "OverflowWarning",
     "Report",
     "Session",
+    "SuiteReport",
     "TensorType",
     "UnpredictableWarning",
     "UnsupportedError",
@@ -34,6 +36,7 @@ __all__ = [
     "check",
     "diff",
     "get_include",
+    "run_suite",
     "validate",
 ]
 

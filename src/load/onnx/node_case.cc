@@ -120,18 +120,10 @@ bool hasSubgraphs(const onnx::ModelProto& model) {
 // ONNX's checker asks for a shape only of a plain tensor.
 void declare(onnx::ValueInfoProto& info, const CaseValue& value, bool withSizes = true) {
   info.set_name(value.name);
-  onnx::TypeProto* type = info.mutable_type();
-  for (const Container container : value.type.containers) {
-    if (container == Container::Sequence) type = type->mutable_sequence_type()->mutable_elem_type();
-    if (container == Container::Optional) type = type->mutable_optional_type()->mutable_elem_type();
-    if (container == Container::Map) {
-      type->mutable_map_type()->set_key_type(codeOf(value.type.keyType));
-      type = type->mutable_map_type()->mutable_value_type();
-    }
-  }
-  type->mutable_tensor_type()->set_elem_type(codeOf(value.type.dtype));
+  onnx::TypeProto::Tensor& type = encodeType(*info.mutable_type(), value.type.containers, value.type.keyType);
+  type.set_elem_type(codeOf(value.type.dtype));
   if (!value.value.isTensor()) return;
-  onnx::TensorShapeProto& shape = *type->mutable_tensor_type()->mutable_shape();
+  onnx::TensorShapeProto& shape = *type.mutable_shape();
   for (const Index size : value.value.tensor().shape()) {
     onnx::TensorShapeProto::Dimension& dimension = *shape.add_dim();
     if (withSizes) dimension.set_dim_value(size);
