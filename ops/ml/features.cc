@@ -214,8 +214,8 @@ void FeatureExtractorNode::checkTensorAttributes(Validation& v) const {
               index, *x.dims().back() - 1);
     }
   }
-  Dims shape = x.rank() == 1 ? Dims{1, 1} : x.dims();
-  shape.back() = indices.hasRank() ? productOf(indices.dims()) : Dim();
+  Dims shape = x.rank() == 1 ? Dims{1} : Dims(x.dims().begin(), x.dims().end() - 1);
+  shape.push_back(indices.hasRank() ? productOf(indices.dims()) : Dim());
   v.setOutput(0, x.dtype, shape);
 }
 

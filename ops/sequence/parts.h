@@ -1,6 +1,7 @@
 // Cutting a tensor into parts along an axis, and joining parts again.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "core/workers.h"
@@ -24,7 +25,8 @@ Tensor truthTensor(bool truth);
 // These count axes in the longer shape.
 template <class Sizes>
 Sizes withAxis(Sizes sizes, int axis, typename Sizes::value_type length) {
-  sizes.insert(sizes.begin() + axis, length);
+  sizes.push_back(length);
+  std::rotate(sizes.begin() + axis, sizes.end() - 1, sizes.end());
   return sizes;
 }
 

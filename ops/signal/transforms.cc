@@ -149,8 +149,8 @@ void DftNode::checkTensorAttributes(Validation& v) const {
           x.shapeText());
   checkParts(x.dims().back(), isOneSided, isInverse);
 
-  Dims shape = given ? x.dims() : Dims(x.rank());
-  shape.back() = isInverse && isOneSided ? 1 : 2;
+  Dims shape = given ? Dims(x.dims().begin(), x.dims().end() - 1) : Dims(x.rank() - 1);
+  shape.emplace_back(isInverse && isOneSided ? 1 : 2);
   if (given) {
     const int along = checkedAxis(given->front(), x.rank());
     require(along != x.rank() - 1, "axis.range", "axis {} holds the real and imaginary parts", given->front());

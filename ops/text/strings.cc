@@ -131,9 +131,8 @@ void StringNormalizerNode::checkTensorAttributes(Validation& v) const {
   if (const Value* const known = v.value(0)) requireUtf8(known->tensor().elements<std::string>(), "the input");
   if (!x.hasRank()) return v.setOutput(0, DType::String);
   const Dim count = x.dims().back();
-  Dims shape(x.rank(), 1);
-  shape.back() = count.isKnown() && stopWords.empty() ? std::max<Index>(*count, 1) : Dim();
-  v.setOutput(0, DType::String, shape);
+  const Dim kept = count.isKnown() && stopWords.empty() ? std::max<Index>(*count, 1) : Dim();
+  v.setOutput(0, DType::String, x.rank() == 1 ? Dims{kept} : Dims{1, kept});
 }
 
 void RegexFullMatchNode::compile(const std::string& pattern) {
