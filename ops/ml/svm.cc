@@ -12,9 +12,7 @@
 namespace goldref::ml {
 namespace {
 
-Index vectorsOf(const SvmNode& node) {
-  return std::ranges::fold_left(node.vectorsPerClass, Index{0}, checkedAdd);
-}
+Index vectorsOf(const SvmNode& node) { return std::ranges::fold_left(node.vectorsPerClass, Index{0}, checkedAdd); }
 
 Index pairsOf(Index classes) { return checkedMultiply(classes, classes - 1) / 2; }
 
