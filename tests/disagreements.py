@@ -86,12 +86,6 @@ def strides_past_kernel(c):
     return (np.array(c["strides"] or 1) > (c["kernel_shape"] or c.inputs[1].shape[2:])).any()
 
 
-def may_resize_to_one(c):
-    if c.input(3) is not None:
-        return 1 in c.inputs[3] or c["keep_aspect_ratio_policy"] in ("not_larger", "not_smaller")
-    return (np.take(c.inputs[0].shape, c["axes"] or range(c.inputs[0].ndim)) * c.inputs[2] < 2).any()
-
-
 def may_miss_a_target(c):
     return len(c["target_ids"]) < c["nodes_modes"].count("LEAF") * c["n_targets"]
 
@@ -153,14 +147,9 @@ REDUCTIONS = [
     (ORT, "GlobalMaxPool", has_infinity, "The maximum of -inf alone is -inf"),
     (BOTH, "ReduceLogSumExp", is_special, "The formula gives +inf with a term of +inf, and NaN with a NaN"),
     (ORT, "ReduceLogSumExp", is_whole, "The exact value is truncated, not each step"),
-    (REFERENCE, "LpNormalization", lambda c: c["p"] == 1 and (c.inputs[0] < 0).any(), "The L1 norm adds magnitudes"),
-    (REFERENCE, "LRN", lambda c: c.inputs[0].shape[0] != c.inputs[0].shape[1],
-     "Every channel is normalised, whatever the batch is"),
     (REFERENCE, "NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss",
      lambda c: c["ignore_index"] == -1 and c["reduction"] == "mean",
      "Ignored samples do not count in the mean, for an `ignore_index` of -1 too"),
-    (REFERENCE, "GlobalMaxPool", lambda c: c.inputs[0].ndim != 4,
-     "Every axis after the channels is pooled, at any rank"),
     (REFERENCE, "GlobalMaxPool TopK", has_nan, "Reading: a NaN beats every number"),
     (ORT, "ReduceMean", is_empty, "Reading: the mean of nothing is 0 / 0"),
     (REFERENCE, "Hardmax LogSoftmax Softmax", lambda c: c.version < 13 and c["axis"] not in (-1, c.inputs[0].ndim - 1),
@@ -182,8 +171,6 @@ INDEXING = [
      "Reading: a type without a zero is padded with zero bits"),
     (REFERENCE, "Expand", lambda c: is_of(c, "c") and not np.isfinite(c.inputs[0]).all(),
      "Elements are copied, not multiplied by 1"),
-    (REFERENCE, "Shape", lambda c: min(c["start"] or 0, c["end"] or 0) < -c.inputs[0].ndim,
-     "`start` and `end` are clamped to [0, rank]"),
     (ORT, "Slice", slices_back_to_largest_end, "For a negative step, the text clamps the end to the last element"),
     (f"{REFERENCE} {INFERENCE}", "Squeeze Unsqueeze",
      lambda c: c.version == 1 and c["axes"] and c["axes"] != sorted(c["axes"]), "The order of `axes` does not matter"),
@@ -192,8 +179,6 @@ INDEXING = [
     (INFERENCE, "StringNormalizer", has_unknown_size, "An unknown size may be 1"),
     (ORT, "NonZero", lambda c: c.inputs[0].ndim == 0, "The text gives a scalar the shape (0, N)"),
     (REFERENCE, "OneHot", lambda c: (wide(c.inputs[0]) % 1).any(), "Indices are cast to int64 before use"),
-    (REFERENCE, "Unique", lambda c: c["sorted"] == 0 and c["axis"] is not None,
-     "Unsorted slices are still those along `axis`"),
     (REFERENCE, "StringNormalizer", lambda c: not all(word.isascii() and word.isalnum() for word in c.inputs[0].flat),
      "Only case changes, and only whole elements that are stop words are removed"),
     (REFERENCE, "StringNormalizer", lambda c: c["stopwords"] and not c["is_case_sensitive"],
@@ -249,16 +234,11 @@ WINDOWS = [
      "Blocks are dilated alike in any number of dimensions, as in onnx.reference"),
     (REFERENCE, "GridSample", lambda c: "cubic" in c["mode"] and c["padding_mode"] == "border",
      "Reading: each tap is clamped, as in onnxruntime"),
-    (REFERENCE, "Resize",
-     lambda c: c["coordinate_transformation_mode"] == "pytorch_half_pixel" and may_resize_to_one(c),
-     "An output of length 1 samples at 0"),
     (BOTH, "AffineGrid", lambda c: c["align_corners"] and 1 in c.inputs[1][2:],
      "Reading: an axis of length 1 has the position 0"),
     (REFERENCE, "GridSample Resize", lambda c: is_of(c, "c"), "Complex elements keep their imaginary parts"),
     (BOTH, "GridSample Resize Upsample", lambda c: is_whole(c) and c["mode"] != "nearest",
      "Reading: integer results are rounded to nearest"),
-    (ORT, "Resize", lambda c: c["coordinate_transformation_mode"] == "align_corners" and c.input(3) is None,
-     "Reading: `align_corners` with `scales` takes the fractional length, as ONNX's node tests do"),
     (REFERENCE, "Resize",
      lambda c: c["keep_aspect_ratio_policy"] in ("not_larger", "not_smaller")
      and c["coordinate_transformation_mode"] in ("align_corners", "tf_crop_and_resize"),

@@ -51,13 +51,13 @@ def products(plane, sides):
         yield math.prod(weight for _, weight in taps) * plane[tuple(index for index, _ in taps)].item()
 
 
-def resize_coordinate(mode, i, length, output, scale, is_given, start, end):
+def resize_coordinate(mode, i, length, output, scale, start, end):
     if mode == "tf_crop_and_resize":
         return (start + (end - start) * (Fraction(i, output - 1) if output > 1 else HALF)) * (length - 1)
     if mode in ("align_corners", "pytorch_half_pixel") and output == 1:
         return Fraction(0)
     if mode == "align_corners":
-        return Fraction(i * (length - 1)) / ((length * scale if is_given else output) - 1)
+        return Fraction(i * (length - 1)) / (output - 1)
     if mode == "asymmetric":
         return i / scale
     if mode == "tf_half_pixel_for_nn":
@@ -116,9 +116,7 @@ def resize(
             continue
         changed, slabs, source = True, [], np.moveaxis(y, axis, 0)
         for i in range(output):
-            at = resize_coordinate(
-                coordinate_transformation_mode, i, length, output, scale, scales is not None, start, end
-            )
+            at = resize_coordinate(coordinate_transformation_mode, i, length, output, scale, start, end)
             if crops and not 0 <= at <= length - 1:
                 outside.setdefault(axis, []).append(i)
                 at = Fraction(0)

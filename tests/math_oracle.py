@@ -23,6 +23,8 @@ from oracle import (
     variance,
 )
 
+NANO = mpq(1, 10**9)
+
 
 def single(value):
     """A float attribute, as the model stores it."""
@@ -49,6 +51,10 @@ def is_nan(x):
 
 def expm1(x):
     return total([exp(x), -1])
+
+
+def log1p(x):
+    return ieee(np.log1p, x) if is_special(x) or x == 0 or x <= -1 else apply(gmpy2.log1p, x)
 
 
 def elu(x, alpha=1.0):
@@ -168,8 +174,8 @@ def lp_normalize(row, p):
     return [over(x, norm) if norm != 0 else 0.0 for x in row]
 
 
-def mean_variance_normalize(row):
-    spread = root(variance(row))
+def mean_variance_normalize(row, epsilon=NANO):
+    spread = total([root(variance(row)), epsilon])
     return [over(d, spread) for d in deviations(row)]
 
 

@@ -102,8 +102,8 @@ def test_peers_agree_on_images(random):
             check_near([in_onnxruntime, in_reference], "Resize", x, roi, None, sizes, **attributes)
             continue
         check_near([in_onnxruntime], "Resize", x, None, None, sizes, **attributes)
-        # Only onnx.reference aligns corners by the fractional length. It can be a whole element off where a coordinate
-        # is within rounding of a whole number, so it gets scales that are short in binary.
+        # onnx.reference can be a whole element off where a coordinate is within rounding of a whole number, so it gets
+        # scales that are short in binary.
         scales = f(1, 1, *random.choice([0.5, 0.75, 1.25, 2.5], 2))
         peer = in_onnxruntime if transform == "half_pixel_symmetric" else in_reference
         check_near([peer], "Resize", x, None, scales, antialias=int(random.integers(2)), **attributes)

@@ -158,8 +158,6 @@ def test_nan_has_no_code():
 def test_empty_tensors():
     assert run("QuantizeLinear", f(2, 0), f(0)).shape == (2, 0)
     assert run("DequantizeLinear", np.ones((0, 4), np.int8), f(0, 2), block_size=2).shape == (0, 4)
-    y, scale, zero_point = run("DynamicQuantizeLinear", f(0), outputs=3)
-    assert (y.shape, scale, zero_point) == ((0,), 0, 0)
 
 
 @pytest.mark.parametrize("kind", ["normal", "ties", "cancelling", "sparse"])
@@ -177,11 +175,17 @@ def test_dynamic_quantize_follows_its_steps(random, kind, sign):
             assert_same_bits(theirs, ours)
 
 
-@pytest.mark.parametrize(("value", "scale"), [(0, 0), (math.nan, math.nan), (-math.inf, math.inf)])
+@pytest.mark.parametrize(("value", "scale"), [(math.nan, math.nan), (-math.inf, math.inf)])
 def test_dynamic_quantize_without_a_range(value, scale):
     results = run_unpredictable("quantize.nan", "DynamicQuantizeLinear", np.float32([0, value]), outputs=3)
     for actual, expected in zip(results, [np.uint8([0, 0]), np.array(scale, F32), np.array(0, np.uint8)], strict=True):
         assert_same_bits(actual, expected)
+
+
+@pytest.mark.parametrize("x", [[0, -0.0], []])
+def test_dynamic_quantize_of_zeros_has_the_scale_1(x):
+    expected = [np.zeros(len(x), np.uint8), np.array(1, F32), np.array(0, np.uint8)]
+    check_bits(expected, "DynamicQuantizeLinear", np.float32(x), outputs=3)
 
 
 def test_dynamic_quantize_whose_scale_underflows():

@@ -156,9 +156,8 @@ def test_max_unpool_shapes_and_repeats(random):
         [in_onnxruntime, in_reference], "MaxUnpool", x, indices, kernel_shape=[2, 2], strides=[2, 2], pads=[1, 0, 0, 0]
     )
     x, window = np.array([[[1], [2]]], np.float32), {"kernel_shape": [2], "strides": [2]}
-    for second in (2, 3):  # counted in [1, 2, 2], and in [1, 2, 3]
-        y = run("MaxUnpool", x, ints(0, second).reshape(1, 2, 1), ints(1, 2, 3), **window)
-        assert y.tolist() == [[[1, 0, 0], [2, 0, 0]]]
+    y = run("MaxUnpool", x, ints(0, 2).reshape(1, 2, 1), ints(1, 2, 3), **window)
+    assert y.tolist() == [[[1, 0, 2], [0, 0, 0]]]
     y = run_unpredictable("unpool.repeated", "MaxUnpool", x, ints(1, 1).reshape(1, 2, 1), **window)
     assert y.ravel().tolist() == [0, 2, 0, 0]
 

@@ -90,7 +90,6 @@ std::vector<ResizeAxis> checkedGeometry(const ResizeNode& node, const Dims& x, c
     require(std::isfinite(scale) && (node.onlyEnlarges ? scale >= 1 : scale > 0), "resize.scale",
             "scale {} is {}, but must be finite and {}", i, scale, node.onlyEnlarges ? "at least 1" : "positive");
     axis.scale = scale;
-    axis.scaleIsGiven = true;
     if (axis.input.isKnown()) axis.output = checkedLength(*axis.input * (axis.end - axis.start) * axis.scale);
   }
   if (request.scales.empty() && node.aspect != ResizeNode::Aspect::Stretch) keepAspect(node, listed);

@@ -24,7 +24,7 @@ Line lineOf(const ResizeNode& node, const ResizeAxis& axis) {
   if (output == 1 && (node.coordinates == AlignCorners || node.coordinates == HalfPixelOrFirst)) return {0, 0};
   const Rational step = 1 / axis.scale;
   switch (node.coordinates) {
-    case AlignCorners: return {0, (input - 1) / ((axis.scaleIsGiven ? Rational(input * axis.scale) : output) - 1)};
+    case AlignCorners: return {0, (input - 1) / (output - 1)};
     case Asymmetric: return {0, step};
     case HalfPixelUnshifted: return {step / 2, step};
     case HalfPixelSymmetric: return {(input - output * step) / 2 + step / 2 - half, step};

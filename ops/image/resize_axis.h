@@ -14,8 +14,7 @@ struct ResizeAxis {
   Dim input;
   Dim output;
   Rational scale = 1;
-  bool scaleIsGiven = false;  // else it follows from sizes
-  Rational start = 0;         // of the region, as a share of the input
+  Rational start = 0;  // of the region, as a share of the input
   Rational end = 1;
 };
 

@@ -68,6 +68,10 @@ struct MeanVarianceNormNode : GraphNode {
   [[nodiscard]] const NodeTable& table() const override;
 
   Shape axes;  // none means all
+
+  // Their quotient is added to the deviation. It need not be a binary fraction.
+  double epsilon = 0;
+  double epsilonDivisor = 1;
 };
 
 // Over a window of `size` channels.

@@ -32,14 +32,21 @@ void lpNorm(const LpNormNode& node, Operands& io) {
   io.setOutput(0, mapRows(io.workers(), io.input(0), {wrapAxis(node.axis, io.input(0).rank())}, normalize));
 }
 
+// (x - mean) / (deviation + epsilon). The root is irrational or exact, and the division comes last.
 void meanVarianceNorm(const MeanVarianceNormNode& node, Operands& io) {
-  static constexpr double kOne = 1;
+  const auto normalize = [&](const Source& x, const Sink& y) {
+    roundOnce(y, [&]<class R>() {
+      const Moments<R> moments(x, y.count);
+      const R divisor = moments.nSpread(0) * node.epsilonDivisor + moments.n * node.epsilon;
+      return [moments, factor = Ratio<R>(node.epsilonDivisor, divisor)](Range range) {
+        return moments.nDeviations(range) * factor;
+      };
+    });
+  };
   const Tensor& input = io.input(0);
   std::vector<int> axes = checkedAxes(node.axes, input.rank());
   for (int axis = 0; node.axes.empty() && axis < input.rank(); ++axis) axes.push_back(axis);
-  io.setOutput(0, mapRows(io.workers(), input, axes, [](const Source& x, const Sink& y) {
-                 standardize(x, {DType::Float64, &kOne, 0}, std::nullopt, 0, y);
-               }));
+  io.setOutput(0, mapRows(io.workers(), input, axes, normalize));
 }
 
 // The denominator of a small exponent, if that is at most 32. Else 0.

@@ -218,7 +218,7 @@ struct OpDynamicQuantize final : DynamicQuantizeNode {
 Quantization quantizeDynamically(const Workers& workers, const Tensor& x, QuantizedOutput& y) {
   constexpr float kLargestCode = 255;
   const auto [least, greatest] = rangeOf(workers, x);
-  const float scale = (greatest - least) / kLargestCode;
+  const float scale = greatest == least ? 1 : (greatest - least) / kLargestCode;
   const float intermediate = 0 - least / scale;
   const float zeroPoint = std::isnan(intermediate) ? 0 : std::nearbyint(std::clamp(intermediate, 0.0F, kLargestCode));
   if (std::isnan(intermediate)) y.noteUndefined(0);

@@ -6,35 +6,8 @@
 namespace goldref {
 namespace {
 
-// Whether each index, counted in a tensor of this shape, lies in the window that its own position pools.
-bool liesInWindows(const Window& window, const Tensor& indices, const Shape& shape) {
-  for (Index i = 0; i < indices.size(); ++i) {
-    Index index = indices.elements<Index>()[i];
-    Index position = i;
-    for (int axis = indices.rank() - 1; axis >= 2; index /= shape[axis], position /= indices.shape()[axis--]) {
-      const WindowAxis a = window.given(axis - 2, window.kernel[axis - 2]);
-      const Index start = a.sourceOf(position % indices.shape()[axis], 0);
-      if (index % shape[axis] < start || index % shape[axis] - a.kernel >= start) return false;
-    }
-    if (index != position) return false;
-  }
-  return true;
-}
-
-// The shape that the indices count in. MaxPool counts in its input, whose shape the output has. But ONNX's own example
-// counts in the smallest such input, and places that in the output's first corner.
-Shape countedShape(const Window& window, const Tensor& indices, const Shape& output) {
-  Shape smallest = indices.shape();
-  for (int axis = 2; axis < indices.rank(); ++axis) {
-    smallest[axis] = window.invert(axis - 2, smallest[axis], window.kernel[axis - 2]).input;
-    if (smallest[axis] <= 0 || smallest[axis] > output[axis]) return output;
-  }
-  const bool fitsOnlySmallest =
-      smallest != output && liesInWindows(window, indices, smallest) && !liesInWindows(window, indices, output);
-  return fitsOnlySmallest ? smallest : output;
-}
-
-void scatter(Operands& io, Tensor& y) {
+void maxUnpool(Operands& io) {
+  Tensor& y = io.output(0);
   const std::span<const Index> indices = io.input(1).elements<Index>();
   clear(y);
   visitWidth(y.dtype(), [&]<class E>(std::type_identity<E>) {
@@ -51,19 +24,9 @@ void scatter(Operands& io, Tensor& y) {
   });
 }
 
-void maxUnpool(const MaxUnpoolNode& node, Operands& io) {
-  Tensor& y = io.output(0);
-  const Shape counted = io.hasInput(2) ? countedShape(node.window, io.input(1), y.shape()) : y.shape();
-  if (counted == y.shape()) return scatter(io, y);
-  Tensor corner(y.dtype(), counted);
-  scatter(io, corner);
-  clear(y);
-  copyStrided(io.workers(), counted, corner, {rowMajorStrides(counted)}, y, {rowMajorStrides(y.shape())});
-}
-
 template <int Rank, DType T>
 struct OpMaxUnpool final : MaxUnpoolNode {
-  void eval(Operands& io) const override { maxUnpool(*this, io); }
+  void eval(Operands& io) const override { maxUnpool(io); }
 };
 
 }  // namespace

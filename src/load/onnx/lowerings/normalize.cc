@@ -49,6 +49,10 @@ void readLpNorm(NodeReader& r, LpNormNode& node) {
 
 void readMeanVarianceNorm(NodeReader& r, MeanVarianceNormNode& node) {
   node.axes = r.integers("axes").value_or(Shape());
+  // The text of opset 13 has the constant 10^-9, and that of opset 9 none.
+  const bool isConstant = r.version() == 13;
+  node.epsilon = isConstant ? 1 : r.real("epsilon").value_or(0);
+  node.epsilonDivisor = isConstant ? 1e9 : 1;
 }
 
 void readLocalResponseNorm(NodeReader& r, LocalResponseNormNode& node) {
