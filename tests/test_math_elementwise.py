@@ -22,9 +22,11 @@ CIRCULAR = ["Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "S
 FUNCTIONS = {op: formulas.circular(op.lower()) for op in CIRCULAR} | {
     "Celu": formulas.celu,
     "Elu": formulas.elu,
+    "Expm1": lambda x: formulas.expm1(x) if x else x,
     "HardSigmoid": formulas.hard_sigmoid,
     "HardSwish": formulas.hard_swish,
     "LeakyRelu": formulas.leaky_relu,
+    "Log1p": formulas.log1p,
     "Mish": formulas.mish,
     "Selu": formulas.selu,
     "Softplus": formulas.softplus,
@@ -62,7 +64,7 @@ def wrapped(function, *arrays):
 @pytest.mark.parametrize("op", FUNCTIONS)
 def test_function(op, dtype, random):
     x = arguments(random, dtype, 40)
-    check_bits(oracle.elementwise(FUNCTIONS[op], x), op, x, opset=28)
+    check_bits(oracle.elementwise(FUNCTIONS[op], x), op, x, opset=29)
 
 
 @pytest.mark.sweep
@@ -70,7 +72,7 @@ def test_function(op, dtype, random):
 @pytest.mark.parametrize("op", FUNCTIONS)
 def test_function_of_every_16_bit_value(op, dtype):
     x = np.arange(2**16, dtype=np.uint16).view(dtype)
-    check_bits(oracle.elementwise(FUNCTIONS[op], x), op, x, opset=28)
+    check_bits(oracle.elementwise(FUNCTIONS[op], x), op, x, opset=29)
 
 
 @pytest.mark.parametrize("dtype", [FLOATS[0], FLOATS[3]], ids=str)
@@ -107,7 +109,7 @@ def test_angles_of_every_exponent_stay_out_of_mpfr(op, dtype, tiers, random):
 def test_activation_with_coefficients(op, attributes, dtype, random):
     x = arguments(random, dtype, 12)
     function = functools.partial(FUNCTIONS[op], **{name: formulas.single(v) for name, v in attributes.items()})
-    check_bits(oracle.elementwise(function, x), op, x, opset=28, **attributes)
+    check_bits(oracle.elementwise(function, x), op, x, opset=29, **attributes)
 
 
 @pytest.mark.parametrize("dtype", [FLOATS[0], FLOATS[1], FLOATS[3]], ids=str)
@@ -136,9 +138,21 @@ def test_two_input_activations(dtype, random):
     check_bits(expected, "SwiGLU", a, b, alpha=1.5, opset=28)
 
 
-def test_swiglu_just_below_a_tie_rounds_down():
+@each_float
+@pytest.mark.parametrize("form", ["none", "tanh"])
+def test_geglu(form, dtype, random):
+    drawn, edges = arguments(random, dtype, 30), edge_values(dtype)
+    a = np.concatenate([drawn, np.repeat(edges, 2)])
+    b = np.concatenate([random.permutation(drawn), np.tile(np.array([np.inf, -0.0], dtype), edges.size)])
+    expected = oracle.elementwise(lambda a, b: oracle.times(oracle.gelu(a, form), b), a, b)
+    check_bits(expected, "GeGLU", a, b, approximate=form, opset=29)
+
+
+def test_a_gated_value_just_below_a_tie_rounds_down():
     gate, value = np.float16([3072]), np.float16([1 + 2**-10])
     check_bits(np.float16([3074]), "SwiGLU", gate, value, opset=28)
+    for form in ("none", "tanh"):
+        check_bits(np.float16([3074]), "GeGLU", gate, value, approximate=form, opset=29)
     check_bits(np.float16([3076]), "Mul", gate, value)
 
 
@@ -253,7 +267,7 @@ def test_whole_numbers_where_float64_runs_out_of_fractions():
 @pytest.mark.parametrize("op", FUNCTIONS)
 def test_ordinary_data_and_zeros_stay_out_of_mpfr(op, tiers, random):
     x = np.concatenate([draw(random, kind, FLOATS[0], 5000) for kind in ("normal", "sparse", "ties")])
-    run(op, x, opset=28)
+    run(op, x, opset=29)
     assert tiers()["mpfr"] <= 2
 
 
@@ -265,8 +279,10 @@ def f(*shape):
     ("rule", "op", "inputs", "attributes"),
     [
         ("attribute.value", "BitShift", [np.uint8([1])] * 2, {"direction": "UP"}),
+        ("attribute.value", "GeGLU", [f(1), f(1)], {"approximate": "fast", "opset": 29}),
         ("attribute.value", "Mod", [f(1), f(1)], {"fmod": 2}),
         ("bitcast.width", "BitCast", [f(1)], {"to": TensorProto.INT64, "opset": 26}),
+        ("broadcast.equal", "GeGLU", [f(2, 3), f(3)], {"opset": 29}),
         ("broadcast.equal", "Mean", [f(2, 3), f(3)], {"opset": 6}),
         ("broadcast.equal", "SwiGLU", [f(2, 3), f(1, 3)], {"opset": 28}),
         ("broadcast.one-way", "PRelu", [f(1, 3), f(2, 3)], {}),

@@ -12,7 +12,18 @@ import goldref
 import math_oracle as formulas
 import oracle
 from samples import draw, each_kind
-from support import FLOATS, assert_refused, check_bits, each_float, ints, parse, run, run_unpredictable
+from support import (
+    FLOATS,
+    assert_refused,
+    assert_same_bits,
+    bits_of,
+    check_bits,
+    each_float,
+    ints,
+    parse,
+    run,
+    run_unpredictable,
+)
 
 each_wide_integer = pytest.mark.parametrize("dtype", [np.int32, np.int64, np.uint32, np.uint64])
 
@@ -200,6 +211,50 @@ def test_lp_and_mean_variance_normalization(kind, dtype, random):
 
 @each_float
 @each_kind
+@pytest.mark.parametrize(
+    ("epsilon", "arguments"),
+    [(0, {"opset": 9}), (formulas.single(1e-9), {}), (0, {"epsilon": 0.0}), (-0.5, {"epsilon": -0.5})],
+    ids=str,
+)
+def test_the_epsilon_of_mean_variance_normalization(epsilon, arguments, kind, dtype, random):
+    x = np.concatenate([draw(random, kind, dtype, (6, 4)), np.array([[3] * 4, [0, 1] * 2], dtype)])
+    x = x.astype(np.float32) if dtype.name == "bfloat16" and "opset" in arguments else x
+    expected = oracle.by_rows(functools.partial(formulas.mean_variance_normalize, epsilon=epsilon), x)
+    check_bits(expected, "MeanVarianceNormalization", x, axes=[1], **{"opset": 29} | arguments)
+
+
+def log_cum_sum_exp(row):
+    return [formulas.log_sum_exp(row[: i + 1]) for i in range(len(row))]
+
+
+@each_float
+@each_kind
+def test_log_cum_sum_exp(kind, dtype, random):
+    for shape, axis in [((30,), 0), ((2, 5, 3), -2), ((3, 4), 1), ((2, 260), 0)]:
+        x = draw(random, kind, dtype, shape)
+        expected = np.moveaxis(oracle.by_rows(log_cum_sum_exp, np.moveaxis(x, axis, -1)), -1, axis)
+        check_bits(expected, "LogCumSumExp", x, axis=axis, opset=29)
+
+
+@each_float
+def test_log_cum_sum_exp_of_special_values_and_vanishing_tails(dtype):
+    x = np.array(list(itertools.product([-np.inf, -3000, -0.0, 1, np.inf, np.nan], repeat=3)), dtype)
+    expected = oracle.by_rows(log_cum_sum_exp, x)
+    check_bits(np.where(expected == 0, dtype.type(0), expected), "LogCumSumExp", x, axis=1, opset=29)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_log_cum_sum_exp_of_a_long_row_takes_linear_time(dtype, tiers):
+    """Quadratic time would take hours. Only MPFR decides the sign of the second row's results."""
+    count = 50_000
+    y = run("LogCumSumExp", np.zeros(count, dtype), opset=29)
+    assert_same_bits(y[::499], oracle.rounded(map(formulas.log_of, range(1, count + 1, 499)), y.dtype))
+    assert tiers()["mpfr"] <= 1
+    assert not bits_of(run("LogCumSumExp", np.r_[0, np.full(count, -2000)].astype(dtype), opset=29)).any()
+
+
+@each_float
+@each_kind
 def test_local_response_normalization(kind, dtype, random):
     for size, *numbers in [(5, 1e-4, 0.75, 1), (2, 0.5, 0.3, 2), (3, 1, 1, 0), (9, 2, -0.5, 1), (2**40, -1, 2, 0.5)]:
         alpha, beta, bias = map(formulas.single, numbers)
@@ -268,6 +323,7 @@ def test_loss_of_no_samples(op, scores, labels):
         ("axis.range", "ArgMin", [f()], {}),
         ("axis.range", "CumSum", [f(2), np.int64(-(2**63))], {}),
         ("axis.range", "Hardmax", [f(2)], {"axis": 1}),
+        ("axis.range", "LogCumSumExp", [f()], {"opset": 29}),
         ("axis.range", "LpNormalization", [f(2)], {"axis": -2}),
         ("axis.range", "MeanVarianceNormalization", [f(2, 2)], {}),
         ("loss.label", "NegativeLogLikelihoodLoss", [f(2, 3), ints(0, 3)], {}),

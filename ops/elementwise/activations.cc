@@ -184,9 +184,7 @@ struct OpShrink final : ShrinkNode {
   }
 };
 
-}  // namespace
-
-void SwiGluNode::checkTensorAttributes(Validation& v) const {
+void checkGateAndValue(Validation& v) {
   const TensorInfo& gate = v.input(0);
   const TensorInfo& value = v.input(1);
   if (!v.allHaveRank()) return v.setOutput(0, gate.dtype, gate.hasRank() ? gate.shape : value.shape);
@@ -194,6 +192,11 @@ void SwiGluNode::checkTensorAttributes(Validation& v) const {
           value.shapeText());
   v.setOutput(0, gate.dtype, broadcast(gate.dims(), value.dims()));
 }
+
+}  // namespace
+
+void GeGluNode::checkTensorAttributes(Validation& v) const { checkGateAndValue(v); }
+void SwiGluNode::checkTensorAttributes(Validation& v) const { checkGateAndValue(v); }
 
 PReluNode PReluNode::alignedFor(int inputRank, int slopeRank) const {
   PReluNode aligned = *this;

@@ -12,6 +12,9 @@ ErrorBound quotientBound() { return {.steps = 2, .terms = 2}; }
 // x times a gate in [0, 1], whose error is absolute.
 ErrorBound gatedBound(const Evaluation& e) { return functionBound(0, e.input(0)); }
 
+// The same times a second input.
+ErrorBound gatedValueBound(const Evaluation& e) { return functionBound(0, e.evaluate(MulNode(), e.magnitudes())); }
+
 }  // namespace
 
 // Honest forms cancel against 1: e^x - 1, 1 - 2 / (e^2x + 1), 1 / 2 + a polynomial, log(1 + x).
@@ -25,13 +28,16 @@ ErrorBound ActivationNode::errorBound(const Evaluation& /*e*/) const {
 ErrorBound ExpNode::errorBound(const Evaluation& e) const { return exponentialBound(e); }
 ErrorBound PowNode::errorBound(const Evaluation& e) const { return exponentialBound(e); }
 
+// These two must not cancel against 1.
+ErrorBound Expm1Node::errorBound(const Evaluation& e) const { return exponentialBound(e); }
+ErrorBound Log1pNode::errorBound(const Evaluation& /*e*/) const { return functionBound(0); }
+
 ErrorBound GeluNode::errorBound(const Evaluation& e) const { return gatedBound(e); }
 ErrorBound HardSwishNode::errorBound(const Evaluation& e) const { return gatedBound(e); }
 ErrorBound MishNode::errorBound(const Evaluation& e) const { return gatedBound(e); }
 ErrorBound SwishNode::errorBound(const Evaluation& e) const { return gatedBound(e); }
-ErrorBound SwiGluNode::errorBound(const Evaluation& e) const {
-  return functionBound(0, e.evaluate(MulNode(), e.magnitudes()));
-}
+ErrorBound GeGluNode::errorBound(const Evaluation& e) const { return gatedValueBound(e); }
+ErrorBound SwiGluNode::errorBound(const Evaluation& e) const { return gatedValueBound(e); }
 
 ErrorBound DivNode::errorBound(const Evaluation& /*e*/) const { return quotientBound(); }
 ErrorBound ReciprocalNode::errorBound(const Evaluation& /*e*/) const { return quotientBound(); }

@@ -18,8 +18,10 @@ GOLDREF_NODE(BitwiseNotNode, UnaryNode);
 GOLDREF_NODE(CeilNode, UnaryNode);
 GOLDREF_NODE(ErfNode, UnaryNode);
 GOLDREF_BOUNDED_NODE(ExpNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(Expm1Node, UnaryNode);
 GOLDREF_NODE(FloorNode, UnaryNode);
 GOLDREF_BOUNDED_NODE(HardSwishNode, UnaryNode);
+GOLDREF_BOUNDED_NODE(Log1pNode, UnaryNode);
 GOLDREF_NODE(LogNode, UnaryNode);
 GOLDREF_BOUNDED_NODE(MishNode, UnaryNode);
 GOLDREF_NODE(NegNode, UnaryNode);
@@ -79,6 +81,15 @@ struct SwiGluNode : ActivationNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
   [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+};
+
+// The same with Gelu.
+struct GeGluNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
+  bool usesTanh = false;
 };
 
 // Tells which elements are one of the chosen special values.

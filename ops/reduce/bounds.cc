@@ -10,9 +10,9 @@ double termsOf(const Evaluation& e) {
 }
 
 // A relative error in the sum is an absolute one in its logarithm.
-ErrorBound logarithmBound(const Evaluation& e) {
+ErrorBound logarithmBound(double terms) {
   ErrorBound bound = functionBound(1);
-  bound.terms += termsOf(e);
+  bound.terms += terms;
   bound.forNearbyInputs = true;
   return bound;
 }
@@ -34,8 +34,12 @@ ErrorBound ReduceL2Node::errorBound(const Evaluation& e) const {
 
 ErrorBound ReduceMeanNode::errorBound(const Evaluation& e) const { return sumBound(*this, e, termsOf(e), termsOf(e)); }
 ErrorBound SummingNode::errorBound(const Evaluation& e) const { return sumBound(*this, e, termsOf(e)); }
-ErrorBound ReduceLogSumNode::errorBound(const Evaluation& e) const { return logarithmBound(e); }
-ErrorBound ReduceLogSumExpNode::errorBound(const Evaluation& e) const { return logarithmBound(e); }
+ErrorBound ReduceLogSumNode::errorBound(const Evaluation& e) const { return logarithmBound(termsOf(e)); }
+ErrorBound ReduceLogSumExpNode::errorBound(const Evaluation& e) const { return logarithmBound(termsOf(e)); }
+
+ErrorBound LogCumSumExpNode::errorBound(const Evaluation& e) const {
+  return logarithmBound(static_cast<double>(e.result.shape()[wrapAxis(axis, e.result.rank())]));
+}
 
 // Each partial result is an output, so it may be the next one's operand, in the output's own type.
 ErrorBound CumulativeNode::errorBound(const Evaluation& e) const {

@@ -67,4 +67,12 @@ struct CumulativeNode : GraphNode {
 GOLDREF_NODE(CumProdNode, CumulativeNode);
 GOLDREF_NODE(CumSumNode, CumulativeNode);
 
+struct LogCumSumExpNode : GraphNode {
+  void checkTensorAttributes(Validation& v) const override;
+  [[nodiscard]] const NodeTable& table() const override;
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
+  Index axis = 0;
+};
+
 }  // namespace goldref

@@ -5,8 +5,8 @@ import numpy as np
 from recipes.draw import Data, is_float, recipe
 
 
-@recipe("""Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Erf Exp Floor HardSwish Identity IsNaN Log Mish
-        Neg Not Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh""")
+@recipe("""Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Cos Cosh Erf Exp Expm1 Floor HardSwish Identity IsNaN
+        Log Log1p Mish Neg Not Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh""")
 def unary(d):
     bound = d.pick(1, 4)
     return d.node(Data(d.shape(), -bound, bound, special=True))
@@ -77,10 +77,10 @@ def prelu(d):
     return d.node(Data(shape, special=is_float(d.dtype("T"))), Data(d.broadcastable(shape) if d.version >= 7 else [1]))
 
 
-@recipe("SwiGLU")
-def swiglu(d):
-    shape = d.shape()
-    return d.node(Data(shape), Data(shape), alpha=d.maybe(d.real()))
+@recipe("GeGLU SwiGLU")
+def gated(d):
+    shape, approximate = d.shape(), d.pick(None, "none", "tanh") if d.has("approximate") else None
+    return d.node(Data(shape), Data(shape), alpha=d.maybe(d.real()), approximate=approximate)
 
 
 @recipe("Where")
@@ -153,6 +153,12 @@ def arg_extreme(d):
 def cumulative(d):
     shape = d.shape(1)
     return d.node(Data(shape, special=is_float(d.dtype("T"))), d.axis(len(shape)), exclusive=d.flag(), reverse=d.flag())
+
+
+@recipe("LogCumSumExp")
+def log_cum_sum_exp(d):
+    shape = d.shape(1)
+    return d.node(Data(shape, special=True), axis=d.maybe(d.axis(len(shape))))
 
 
 @recipe("Range")

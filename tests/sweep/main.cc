@@ -119,7 +119,7 @@ class Sweep {
   [[nodiscard]] std::filesystem::path writeModel(const std::string& function) const {
     const std::filesystem::path file = arguments_.folder / (name_ + ".onnxtxt");
     std::ofstream(file) << fmt::format(
-        R"(<ir_version: 11, opset_import: ["": 28]> g ({0}[N] x) => ({0}[N] y) {{ y = {1}(x) }})",
+        R"(<ir_version: 11, opset_import: ["": 29]> g ({0}[N] x) => ({0}[N] y) {{ y = {1}(x) }})",
         arguments_.type == "float32" ? "float" : arguments_.type,
         function == "Gelu-tanh" ? R"(Gelu<approximate = "tanh">)" : function);
     return file;

@@ -36,7 +36,9 @@ Term byOnlyInput(const Backward& b) {
   if (b.as<CosNode>() != nullptr) return -(g * emit<SinNode>({x}));
   if (b.as<ErfNode>() != nullptr) return g * erfSlope(x);
   if (b.as<ExpNode>() != nullptr) return g * y;
+  if (b.as<Expm1Node>() != nullptr) return g * emit<ExpNode>({x});
   if (b.as<LogNode>() != nullptr) return g / x;
+  if (b.as<Log1pNode>() != nullptr) return g / (number(1, x) + x);
   if (b.as<NegNode>() != nullptr) return -g;
   if (b.as<ReciprocalNode>() != nullptr) return -(g * (y * y));
   if (b.as<ReluNode>() != nullptr) return keptWhere(isPositive(x), g);

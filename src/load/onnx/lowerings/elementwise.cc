@@ -19,7 +19,8 @@ void readClip(NodeReader& r, ClipNode& node) {
   node.max = r.real("max");
 }
 
-void readGelu(NodeReader& r, GeluNode& node) {
+template <class Node>
+void readGelu(NodeReader& r, Node& node) {
   node.usesTanh = r.choice<bool>("approximate", {{"none", false}, {"tanh", true}});
 }
 
@@ -88,8 +89,10 @@ std::vector<Lowering> elementwiseLowerings() {
       row<EqualNode, readBinary>("Equal"),
       row<ErfNode>("Erf"),
       row<ExpNode>("Exp"),
+      row<Expm1Node>("Expm1"),
       row<FloorNode>("Floor"),
-      row<GeluNode, readGelu>("Gelu"),
+      row<GeGluNode, readGelu<GeGluNode>>("GeGLU"),
+      row<GeluNode, readGelu<GeluNode>>("Gelu"),
       row<GreaterNode, readBinary>("Greater"),
       row<GreaterOrEqualNode>("GreaterOrEqual"),
       row<HardSigmoidNode, readActivation>("HardSigmoid"),
@@ -100,6 +103,7 @@ std::vector<Lowering> elementwiseLowerings() {
       row<LessNode, readBinary>("Less"),
       row<LessOrEqualNode>("LessOrEqual"),
       row<LogNode>("Log"),
+      row<Log1pNode>("Log1p"),
       row<MaxNode, readVariadic>("Max"),
       row<MeanNode, readVariadic>("Mean"),
       row<MinNode, readVariadic>("Min"),

@@ -43,6 +43,7 @@ std::vector<Lowering> reduceLowerings() {
       row<ReduceMeanNode, readGlobalPool>("GlobalAveragePool"),
       row<ReduceLpNode, readGlobalLpPool>("GlobalLpPool"),
       row<ReduceMaxNode, readGlobalPool>("GlobalMaxPool"),
+      row<LogCumSumExpNode, readAxis<LogCumSumExpNode>>("LogCumSumExp"),
       row<ReduceL1Node, readReduce>("ReduceL1"),
       row<ReduceL2Node, readReduce>("ReduceL2"),
       row<ReduceLogSumNode, readReduce>("ReduceLogSum"),
