@@ -89,7 +89,7 @@ def gradient(outputs, xs, y, inputs=None, zs=""):
     return f'{outputs} = ai.onnx.preview.training.Gradient<y = "{y}"{lists}>({inputs or ", ".join(xs + zs)})'
 
 
-def model_with(nodes, outputs, inputs, element="double", opset=21):
+def model_with(nodes, outputs, inputs, element="double", opset=29):
     declared = ", ".join(f"{element}[] {name}" for name in inputs)
     return parse(f"g ({declared}) => ({outputs}) {{ {nodes} }}", opset, IMPORTS)
 
@@ -112,18 +112,19 @@ UNARY = [
     "LogSoftmax",
     "Flatten",
 ]
-UNARY += ["Sin", "Cos", "Softplus", "LeakyRelu", "Trilu"]
+UNARY += ["Sin", "Cos", "Softplus", "LeakyRelu", "Trilu", "Expm1"]
 UNARY += ["Identity", "Transpose", "ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin", "GlobalAveragePool"]
 FUNCTIONS = [
     *((f"y = {op}(a)", [(2, 3, 2)]) for op in UNARY),
-    *((f"p = Abs(a) y = {op}(p)", [(3,)]) for op in ("Log", "Sqrt")),
+    *((f"p = Abs(a) y = {op}(p)", [(3,)]) for op in ("Log", "Log1p", "Sqrt")),
     *((f"y = {op}(a, b)", [(2, 1, 3), (2, 1)]) for op in ("Add", "Sub", "Mul", "Div", "Max", "Min", "Sum")),
     *(
         ("y = MatMul(a, b)", shapes)
         for shapes in [[(2, 1, 2, 3), (2, 3, 2)], [(3,), (2, 3, 2)], [(2, 2, 3), (3,)], [(3,), (3,)]]
     ),
     *(
-        (f"y = Gemm<transA = {i}, transB = {j}, alpha = 0.5, beta = 3.0>(a, b, c)", [(2, 2), (2, 2), (2,)])
+        (f"y = Gemm<transA = {i}, transB = {j}, alpha = 0.5, beta = 3.0>(a, b, c)", [a, (2, 2), (2,)])
+        for a in [(2,), (2, 2), (3, 2, 2)]
         for i in (0, 1)
         for j in (0, 1)
     ),

@@ -13,8 +13,14 @@ ErrorBound GemmNode::errorBound(const Evaluation& e) const {
   GemmNode unsignedGemm = *this;
   unsignedGemm.alpha = std::abs(alpha);
   unsignedGemm.beta = std::abs(beta);
-  ErrorBound bound = sumBound(unsignedGemm, e, static_cast<double>(e.input(0).shape()[transposeA ? 0 : 1]));
+  ErrorBound bound = sumBound(unsignedGemm, e, static_cast<double>(e.input(1).shape()[transposeB ? 1 : 0]));
   if (e.hasInput(2) || alpha != 1) bound.bias = e.hasInput(2) ? unsignedGemm.beta * largestMagnitude(e.input(2)) : 0;
+  return bound;
+}
+
+ErrorBound GroupedMatMulNode::errorBound(const Evaluation& e) const {
+  ErrorBound bound = sumBound(*this, e, static_cast<double>(e.input(Tokens).shape()[1]));
+  if (e.hasInput(Bias)) bound.bias = largestMagnitude(e.input(Bias));
   return bound;
 }
 

@@ -9,10 +9,22 @@ Matrix rowMajor(const Tensor& tensor, Index rows, Index columns) {
   return {Source::of(tensor), {rows, columns}, {columns, 1}};
 }
 
+// All axes but the last count rows.
+Matrix tallMatrix(const Tensor& tensor, std::span<const Index> shape, std::span<const Index> strides) {
+  const std::size_t last = shape.size() - 1;
+  return {Source::of(tensor), {shape.first(last), strides.first(last)}, {shape[last], strides[last]}};
+}
+
+// A vector stays as it is.
+template <class Sizes>
+Sizes transposedIf(bool transpose, Sizes sizes) {
+  if (transpose && sizes.size() > 1) std::swap(sizes.end()[-2], sizes.back());
+  return sizes;
+}
+
 Matrix matrixOf(const Tensor& tensor, bool transpose) {
-  Matrix matrix = rowMajor(tensor, tensor.shape()[0], tensor.shape()[1]);
-  if (transpose) std::swap(matrix.rows, matrix.columns);
-  return matrix;
+  return tallMatrix(tensor, transposedIf(transpose, tensor.shape()),
+                    transposedIf(transpose, rowMajorStrides(tensor.shape())));
 }
 
 // Where each member of the broadcast batch starts.
@@ -71,11 +83,8 @@ Product gemmProduct(const GemmNode& node, const Tensor& a, const Tensor& b, cons
                   .alpha = node.alpha,
                   .beta = node.beta,
                   .out = Sink::of(y),
-                  .outRowStride = y.shape()[1]};
-  if (c != nullptr) {
-    const Shape strides = broadcastStrides(c->shape(), y.shape());
-    product.c = {Source::of(*c), {y.shape()[0], strides[0]}, {y.shape()[1], strides[1]}};
-  }
+                  .outRowStride = y.shape().back()};
+  if (c != nullptr && node.readsC) product.c = tallMatrix(*c, y.shape(), broadcastStrides(c->shape(), y.shape()));
   return product;
 }
 
@@ -90,12 +99,17 @@ std::optional<Dims> checkedMatMulShape(const TensorInfo& a, const TensorInfo& b)
   return shape;
 }
 
-Dims checkedGemmShape(const GemmNode& node, const TensorInfo& a, const TensorInfo& b, const TensorInfo* c) {
-  require(a.mayHaveRank(2) && b.mayHaveRank(2), "gemm.rank", "A {} and B {} must be matrices", a.shapeText(),
+std::optional<Dims> checkedGemmShape(const GemmNode& node, const TensorInfo& a, const TensorInfo& b,
+                                     const TensorInfo* c) {
+  require((node.takesAnyRank ? !a.hasRank() || a.rank() > 0 : a.mayHaveRank(2)) && b.mayHaveRank(2), "gemm.rank",
+          "A {} must have rank {}, and B {} rank 2", a.shapeText(), node.takesAnyRank ? "1 or more" : "2",
           b.shapeText());
-  if (!a.hasRank() || !b.hasRank()) return Dims(2);
-  requireEqualDepths(a, a[node.transposeA ? 0 : 1], b, b[node.transposeB ? 1 : 0]);
-  Dims shape{a[node.transposeA ? 1 : 0], b[node.transposeB ? 0 : 1]};
+  if (node.takesAnyRank && !a.hasRank()) return std::nullopt;
+  const Dims left = transposedIf(node.transposeA, a.shape.value_or(Dims(2)));
+  const Dims right = transposedIf(node.transposeB, b.shape.value_or(Dims(2)));
+  requireEqualDepths(a, left.back(), b, right[0]);
+  Dims shape(left.begin(), left.end() - 1);
+  shape.push_back(right[1]);
   if (c != nullptr) {
     requireBroadcastsTo(*c, "C", shape);
     require(node.broadcastsC || c->mayHaveShape(shape), "broadcast.equal",
@@ -110,13 +124,13 @@ void MatMulNode::checkTensorAttributes(Validation& v) const {
 
 void GemmNode::checkTensorAttributes(Validation& v) const {
   if (const auto& sums = v.datapath.floatSums;
-      sums && sums->biasComesFirst && alpha != 1 && v.hasInput(2) && kFloatTypes.contains(v.input(0).dtype))
+      sums && sums->biasComesFirst && alpha != 1 && v.hasInput(2) && readsC && kFloatTypes.contains(v.input(0).dtype))
     fail(Status::BadInput, "numerics.bias", "C cannot enter the accumulator first, since alpha is {}", alpha);
   const TensorInfo& a = v.input(0);
   v.setOutput(0, a.dtype, checkedGemmShape(*this, a, v.input(1), v.hasInput(2) ? &v.input(2) : nullptr));
 }
 
 GOLDREF_INSTANTIATE(MatMulNode, OpMatMul, RoundedOnce, AnyRank, kFloatTypes | kWideIntegerTypes)
-GOLDREF_INSTANTIATE(GemmNode, OpGemm, RoundedOnce, Ranks<2>, kFloatTypes | kWideIntegerTypes)
+GOLDREF_INSTANTIATE(GemmNode, OpGemm, RoundedOnce, AnyRank, kFloatTypes | kWideIntegerTypes)
 
 }  // namespace goldref

@@ -15,7 +15,8 @@ Sizes batchOf(const Sizes& shape) {
 
 // These check the operands, and return the output's shape. `c` may be null.
 std::optional<Dims> checkedMatMulShape(const TensorInfo& a, const TensorInfo& b);
-Dims checkedGemmShape(const GemmNode& node, const TensorInfo& a, const TensorInfo& b, const TensorInfo* c);
+std::optional<Dims> checkedGemmShape(const GemmNode& node, const TensorInfo& a, const TensorInfo& b,
+                                     const TensorInfo* c);
 
 // These describe the operands of a `y` that is not empty.
 Product matMulProduct(const Tensor& a, const Tensor& b, Tensor& y);

@@ -160,7 +160,7 @@ void MatMulIntegerToFloatNode::checkTensorAttributes(Validation& v) const {
 }
 
 void QGemmNode::checkTensorAttributes(Validation& v) const {
-  const Dims shape = checkedGemmShape(gemm, v.input(a.codes), v.input(b.codes), biasOf(*this, v));
+  const Dims shape = *checkedGemmShape(gemm, v.input(a.codes), v.input(b.codes), biasOf(*this, v));
   requirePerTensor(v, a, "a");
   requirePerLine(v, b, "b", shape[1]);
   setProductOutputs(*this, v, checkedOutputType(*this, v), shape);

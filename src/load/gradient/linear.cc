@@ -16,16 +16,26 @@ Term reshapedBy(Term x, const std::vector<Term>& inputs, const std::function<Sha
   return reshaped(x, listFromShapes(inputs, shape));
 }
 
-// Swaps the last two axes, whatever the rank.
+// Swaps the last two axes, if there are two.
 Term swapped(Term x) {
   const Term stack = reshapedBy(x, {x}, [](const Shapes& s) {
+    if (s[0].size() < 2) return Shape{elementCount(s[0]), 1, 1};
     const AxisSplit split = splitAround(s[0], std::ssize(s[0]) - 2, std::ssize(s[0]) - 1);
     return Shape{split.outer, split.length, split.inner};
   });
   return reshapedBy(transposed(stack, {0, 2, 1}), {x}, [](const Shapes& s) {
     Shape shape = s[0];
-    std::swap(shape.end()[-2], shape.back());
+    if (shape.size() >= 2) std::swap(shape.end()[-2], shape.back());
     return shape;
+  });
+}
+
+// As a matrix whose columns are the last axis.
+Term tall(Term x) {
+  return reshapedBy(x, {x}, [](const Shapes& s) {
+    const int last = std::max(static_cast<int>(s[0].size()) - 1, 0);
+    const AxisSplit split = splitAround(s[0], last, last);
+    return Shape{split.outer, split.inner};
   });
 }
 
@@ -58,18 +68,17 @@ void differentiateGemm(const GemmNode& node, Backward& b) {
     gemm.alpha = node.alpha;
     gemm.transposeA = transposeLeft;
     gemm.transposeB = transposeRight;
+    gemm.takesAnyRank = true;
     return emit({left, right}, gemm);
   };
+  const auto oriented = [&](Term x) { return node.transposeA ? swapped(x) : x; };
   const Term g = b.byOutputs[0];
-  b.give(0, [&] {
-    return node.transposeA ? scaledProduct(b.inputs[1], node.transposeB, g, true)
-                           : scaledProduct(g, false, b.inputs[1], !node.transposeB);
-  });
+  b.give(0, [&] { return oriented(scaledProduct(g, false, b.inputs[1], !node.transposeB)); });
   b.give(1, [&] {
-    return node.transposeB ? scaledProduct(g, true, b.inputs[0], node.transposeA)
-                           : scaledProduct(b.inputs[0], !node.transposeA, g, false);
+    const Term a = tall(oriented(b.inputs[0]));
+    return node.transposeB ? scaledProduct(tall(g), true, a, false) : scaledProduct(a, true, tall(g), false);
   });
-  b.give(2, [&] { return node.beta * summedLike(g, b.inputs[2]); });
+  b.give(2, [&] { return node.readsC ? node.beta * summedLike(g, b.inputs[2]) : filled(0, b.inputs[2]); });
 }
 
 std::vector<WindowAxis> axesOf(const Window& window, const Shape& x, const Shape& kernel) {

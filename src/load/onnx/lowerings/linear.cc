@@ -3,6 +3,11 @@
 #include "load/onnx/lowerings.h"
 
 namespace goldref {
+namespace {
+
+void readGroupedMatMul(NodeReader& r, GroupedMatMulNode& node) { node.transposeWeights = r.flag("transB"); }
+
+}  // namespace
 
 void readGemm(NodeReader& r, GemmNode& node) {
   node.alpha = r.real("alpha").value_or(1);
@@ -10,11 +15,14 @@ void readGemm(NodeReader& r, GemmNode& node) {
   node.transposeA = r.flag("transA");
   node.transposeB = r.flag("transB");
   node.broadcastsC = r.flag("broadcast", true);
+  node.takesAnyRank = r.version() >= 29;
+  node.readsC = r.version() < 29 || node.beta != 0;
 }
 
 std::vector<Lowering> linearLowerings() {
   return {
       row<GemmNode, readGemm>("Gemm"),
+      row<GroupedMatMulNode, readGroupedMatMul>("GroupedMatMul"),
       row<MatMulNode>("MatMul"),
   };
 }
