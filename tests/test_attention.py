@@ -181,35 +181,43 @@ def test_the_widest_windows_hide_nothing():
 def linear_attention(inputs, attributes):
     query, key, value, past, decay, beta = (None if x is None else x.astype(np.float32) for x in inputs)
     heads, group = attributes["kv_num_heads"], attributes["q_num_heads"] // attributes["kv_num_heads"]
-    q, k, v = unpack(query, heads * group), unpack(key, heads), unpack(value, heads)
+    repeats = (attributes["v_num_heads"] or heads) // heads
+    q, k = (np.repeat(x, repeats, 1) for x in (unpack(query, heads * group), unpack(key, heads)))
+    heads *= repeats
+    v = unpack(value, heads)
     state = np.zeros((len(q), heads, k.shape[3], v.shape[3]), np.float32) if past is None else past
     y = np.zeros((*q.shape[:3], v.shape[3]), np.float32)
+    states = np.zeros((len(q), q.shape[2], *state.shape[1:]), np.float32)
     for t in range(q.shape[2]):
         update = v[:, :, [t]]
         if decay is not None:
             state = state * oracle.elementwise(oracle.exp, unpack(decay, heads)[:, :, t, :, None])
         if beta is not None:
             update = beta[:, t, :, None, None] * (update - matmul(k[:, :, [t]], state))
-        state = state + k[:, :, t, :, None] * update
+        state = states[:, t] = state + k[:, :, t, :, None] * update
         y[:, :, [t]] = scale_of(attributes, k) * matmul(q[:, :, [t]], np.repeat(state, group, 1))
-    return [cast(pack(y), inputs[0].dtype), cast(state, inputs[0 if past is None else 3].dtype)]
+    return [cast(pack(y), inputs[0].dtype), *(cast(s, inputs[0 if past is None else 3].dtype) for s in (state, states))]
 
 
-def draw_linear_attention(random, dtype, kind="normal", least=1):
+def draw_linear_attention(random, dtype, kind="normal", least=1, opset=27):
     batch, heads, group = sizes(random, 3, 2)
-    tokens, size, value_size = sizes(random, 3, least=least)
+    (tokens,), (size, value_size) = sizes(random, 1, least=least), sizes(random, 2, least=least if opset < 29 else 1)
+    value_heads = maybe(random, heads * pick(random, 1, 2, 3)) if opset >= 29 else None
+    group, states = (1, value_heads) if value_heads else (group, heads)
     rule = pick(random, "linear", "gated", "delta", "gated_delta")
 
     def tensor(width):
         return draw(random, kind, dtype, (batch, tokens, width)) / dtype.type(4)
 
-    past = maybe(random, draw(random, kind, pick(random, dtype, FLOAT32), (batch, heads, size, value_size)))
-    decay = tensor(pick(random, heads, heads * size)) if "gated" in rule else None
-    beta = tensor(pick(random, heads, 1)) if "delta" in rule else None
-    inputs = [tensor(heads * group * size), tensor(heads * size), tensor(heads * value_size), past, decay, beta]
+    past = maybe(random, draw(random, kind, pick(random, dtype, FLOAT32), (batch, states, size, value_size)))
+    decay = tensor(pick(random, states, states * size)) if "gated" in rule else None
+    beta = tensor(pick(random, states, 1)) if "delta" in rule else None
+    inputs = [tensor(heads * group * size), tensor(heads * size), tensor(states * value_size), past, decay, beta]
     return inputs, {
         "q_num_heads": heads * group,
         "kv_num_heads": heads,
+        "v_num_heads": value_heads,
+        "opset": opset,
         "update_rule": rule,
         "scale": maybe(random, 0.3),
     }
@@ -218,16 +226,16 @@ def draw_linear_attention(random, dtype, kind="normal", least=1):
 @each_narrow_float
 @each_kind
 def test_linear_attention_follows_its_steps(random, kind, dtype):
-    for _ in range(6):
-        inputs, attributes = draw_linear_attention(random, dtype, kind, least=pick(random, 0, 1, 1))
-        check_steps(linear_attention(inputs, attributes), "LinearAttention", inputs, opset=27, **attributes)
+    for opset, outputs in [(27, 2), (29, 2), (29, 3)] * 3:
+        inputs, attributes = draw_linear_attention(random, dtype, kind, pick(random, 0, 1, 1), opset)
+        check_steps(linear_attention(inputs, attributes)[:outputs], "LinearAttention", inputs, **attributes)
 
 
 def test_linear_attention_agrees_with_the_reference(random):
-    cases = [draw_linear_attention(random, FLOAT32) for _ in range(20)]
+    cases = [draw_linear_attention(random, FLOAT32, opset=29) for _ in range(20)]
     large = [draw(random, "normal", FLOAT32, (2, 3, 5 * 96)) / 8 for _ in range(3)]
     for inputs, attributes in [*cases, (large, {"q_num_heads": 5, "kv_num_heads": 5, "update_rule": "linear"})]:
-        check_peers("LinearAttention", inputs, opset=27, outputs=2, peers=["reference"], **attributes)
+        check_peers("LinearAttention", inputs, outputs=3, peers=["reference"], **attributes | {"opset": 29})
 
 
 def rotary_embedding(inputs, attributes):
@@ -278,9 +286,9 @@ def swish(x):
     return -0.0 if x == -np.inf else oracle.times(max(x, -2000), oracle.sigmoid(x)) if x == x else x
 
 
-def draw_causal_conv(random, dtype, kind="normal", least=1):
+def draw_causal_conv(random, dtype, kind="normal", least=1, dilation=1):
     (batch, channels, taps), (length,) = sizes(random, 3), sizes(random, 1, 6, least)
-    shapes = (batch, channels, length), (channels, 1, taps), (channels,), (batch, channels, taps - 1)
+    shapes = (batch, channels, length), (channels, 1, taps), (channels,), (batch, channels, (taps - 1) * dilation)
     x, w, bias, past = (draw(random, kind, dtype, shape) for shape in shapes)
     return [x, w, maybe(random, bias), maybe(random, past)], pick(random, "none", "silu", "swish")
 
@@ -288,13 +296,15 @@ def draw_causal_conv(random, dtype, kind="normal", least=1):
 @each_narrow_float
 @each_kind
 def test_causal_conv_follows_its_steps(random, kind, dtype):
-    for _ in range(6):
-        inputs, activation = draw_causal_conv(random, dtype, kind, least=0)
+    for opset, dilation in [(27, None), (29, 2), (29, 5)] * 3:
+        spacing = dilation or 1
+        inputs, activation = draw_causal_conv(random, dtype, kind, 0, spacing)
         x, w, bias, past = inputs
-        whole = np.concatenate([np.zeros((*x.shape[:2], w.shape[2] - 1), dtype) if past is None else past, x], 2)
-        y = oracle.conv(whole, w, bias, group=len(w), strides=[1], dilations=[1], pads=[0, 0])
+        zeros = np.zeros((*x.shape[:2], (w.shape[2] - 1) * spacing), dtype)
+        whole = np.concatenate([zeros if past is None else past, x], 2)
+        y = oracle.conv(whole, w, bias, group=len(w), strides=[1], dilations=[spacing], pads=[0, 0])
         expected = [y if activation == "none" else oracle.elementwise(swish, y), whole[:, :, x.shape[2] :]]
-        check_steps(expected, "CausalConvWithState", inputs, opset=27, activation=activation)
+        check_steps(expected, "CausalConvWithState", inputs, opset=opset, activation=activation, dilation=dilation)
 
 
 def test_causal_conv_agrees_with_the_reference(random):
@@ -351,6 +361,11 @@ RULES = {
         [
             ("attention.heads", {}, {"kv_num_heads": 0}),
             ("attention.heads", {2: ones(1, 3, 5)}, {}),
+            ("attention.heads", {2: ones(1, 3, 6)}, {"v_num_heads": 3, "opset": 29}),
+            ("attention.heads", {0: ones(1, 3, 16)}, {"q_num_heads": 4, "v_num_heads": 4, "opset": 29}),
+            ("attention.shape", {2: ones(1, 3, 0)}, {"opset": 29}),
+            ("attention.shape", {3: ones(1, 2, 4, 2)}, {"v_num_heads": 4, "opset": 29}),
+            ("attribute.value", {}, {"v_num_heads": -2, "opset": 29}),
             ("attention.shape", {1: ones(1, 3, 4)}, {}),
             ("attention.shape", {3: HEADS}, {}),
             ("attention.shape", {4: ones(1, 3, 4)}, {"update_rule": "gated"}),
@@ -378,8 +393,13 @@ RULES = {
         [PACKED, ones(3, 1, 2)],
         {"outputs": 2},
         [
-            ("conv.causal", {i: x}, {})
-            for i, x in [(0, HEADS), (1, ones(3, 2, 2)), (1, ones(3, 1, 0)), (2, ones(2)), (3, PACKED)]
+            *[
+                ("conv.causal", {i: x}, {})
+                for i, x in [(0, HEADS), (1, ones(3, 2, 2)), (1, ones(3, 1, 0)), (2, ones(2)), (3, PACKED)]
+            ],
+            ("conv.causal", {3: ones(1, 3, 1)}, {"dilation": 2, "opset": 29}),
+            ("conv.causal", {}, {"dilation": 2**63 - 1, "opset": 29}),
+            ("attribute.value", {}, {"dilation": 0, "opset": 29}),
         ],
     ),
 }

@@ -166,6 +166,12 @@ def test_the_longest_step_gives_one_frame():
     check_bits(np.float32([[[[2, 0], [0, 0]]]] * 2), "STFT", ones(2, 5, 1), np.int64(2**63 - 1), ones(2))
 
 
+def hann_window(size, periodic):
+    turns = [Fraction(min(i, size - 1 + periodic - i), size - 1 + periodic) for i in range(size)]
+    sines = np.array([cosine(Fraction(1, 4) - turn / 2) for turn in turns])
+    return np.where([6 * turn < 1 for turn in turns], sines * sines, [(1 - cosine(turn)) / 2 for turn in turns])
+
+
 def converted(values, dtype):
     return cast(values, dtype) if dtype in FLOATS else np.array(values).astype(dtype)
 
@@ -175,9 +181,7 @@ def converted(values, dtype):
 def test_windows_follow_their_steps(op, dtype):
     constant, linear, quadratic, divisor = WINDOWS[op][0]
     for size, periodic in [(0, 0), (0, 1), (1, 1), (2, 0), (7, 0), (12, 1), (25, 1), (64, 0)]:
-        turns = [Fraction(min(i, size - 1 + periodic - i), size - 1 + periodic) for i in range(size)]
-        sines = np.array([cosine(Fraction(1, 4) - turn / 2) for turn in turns])
-        hann = np.where([6 * turn < 1 for turn in turns], sines * sines, [(1 - cosine(turn)) / 2 for turn in turns])
+        hann = hann_window(size, periodic)
         expected = converted((constant + hann * (linear + hann * quadratic)) / divisor, dtype)
         code = helper.np_dtype_to_tensor_dtype(dtype)
         assert_same_bits(run(op, np.int32(size), periodic=periodic, output_datatype=code), expected)
@@ -192,6 +196,24 @@ def test_windows_are_their_sums_of_cosines(op):
     np.testing.assert_allclose(run(op, np.int64(500), output_datatype=TensorProto.DOUBLE)[1:], exact, rtol=1e-15)
     for periodic in (0, 1):
         check_peers(op, [np.int64(33)], periodic=periodic)
+
+
+@each_number
+@pytest.mark.parametrize("given", [{}, {"alpha": 60.25, "beta": -41.1}], ids=str)
+def test_a_hamming_window_takes_its_coefficients(given, dtype):
+    alpha, beta = (float(np.float32(c)) for c in ({"alpha": 0.54, "beta": 0.46} | given).values())
+    code = helper.np_dtype_to_tensor_dtype(dtype)
+    for size, periodic in [(1, 1), (7, 0), (12, 1), (25, 1)]:
+        expected = converted((alpha - beta) + hann_window(size, periodic) * (2 * beta), dtype)
+        check_bits(
+            expected, "HammingWindow", np.int64(size), periodic=periodic, output_datatype=code, opset=29, **given
+        )
+
+
+def test_the_limits_of_a_hamming_window_with_coefficients():
+    assert_refused("signal.count", "HammingWindow", np.int64(0), opset=29)
+    arguments = {"alpha": 100.0, "beta": 50.0, "output_datatype": TensorProto.INT8, "opset": 29}
+    assert run_unpredictable("signal.window", "HammingWindow", np.int64(2), **arguments).tolist() == [50, 127]
 
 
 def test_a_symmetric_window_of_one_point_is_nan():

@@ -1,4 +1,6 @@
 // Concat, a depthwise Conv, and perhaps Swish.
+#include <limits>
+
 #include "ops/attention/nodes.h"
 #include "ops/elementwise/nodes.h"
 #include "ops/op.h"
@@ -14,7 +16,7 @@ using enum CausalConvNode::Input;
 
 void convolve(const CausalConvNode& node, Operands& io) {
   const Array x(io, X);
-  const Index carried = io.input(Weights).shape()[2] - 1;
+  const Index carried = (io.input(Weights).shape()[2] - 1) * node.dilation;
   const Array past = io.hasInput(PastState) ? Array(io, PastState) : x.filled(0, {x.length(0), x.length(1), carried});
   const Array whole = steps::concat({past, x}, 2);
   setOutput(io, 1, whole.slice(2, {x.length(2), carried}), x.dtype());
@@ -22,6 +24,7 @@ void convolve(const CausalConvNode& node, Operands& io) {
 
   ConvNode conv;
   conv.groups = x.length(1);
+  conv.window.dilations = {node.dilation};
   std::vector<Array> operands{whole, {io, Weights}};
   if (io.hasInput(Bias)) operands.emplace_back(io, Bias);
   const Array y = steps::evaluate(conv, operands, io.datapath());
@@ -44,8 +47,11 @@ void CausalConvNode::checkTensorAttributes(Validation& v) const {
   const Dims x = checked(X, "the input", Dims(3));
   const Dims weights = checked(Weights, "the weight", {x[1], 1, {}});
   require(!weights[2].is(0), "conv.causal", "the weight has shape {}, but needs at least one tap", toText(weights));
+  const Dim gaps = weights[2] + -1;
+  require(*gaps.orElse(0) <= (std::numeric_limits<Index>::max() - 1) / dilation, "conv.causal",
+          "the span of {} taps that are {} apart does not fit int64", weights[2].text(), dilation);
   checked(Bias, "the bias", {weights[0]});
-  const Dims state = checked(PastState, "past_state", {x[0], weights[0], weights[2] + -1});
+  const Dims state = checked(PastState, "past_state", {x[0], weights[0], gaps * dilation});
   v.setOutput(0, v.input(X).dtype, Dims{state[0], state[1], x[2]});
   v.setOutput(1, v.input(X).dtype, state);
 }

@@ -12,7 +12,7 @@ using Input = LinearAttentionNode::Input;
 // Heads go through the tokens in groups whose states stay in the cache.
 constexpr Index kStateElementsAtOnce = 32 * 1024;
 
-// Each is [state, token, rows, columns], where a state is one key head of one member of the batch.
+// Each is [state, token, rows, columns], where a state is one value head of one member of the batch.
 struct Sequences {
   [[nodiscard]] Sequences ofStates(Range states) const {
     const auto part = [&](const Array& x) { return x.slice(0, states).serial(); };
@@ -30,17 +30,18 @@ struct Sequences {
 Sequences sequencesOf(const LinearAttentionNode& node, const Operands& io) {
   const Index batch = io.input(Input::Query).shape()[0];
   const Index tokens = io.input(Input::Query).shape()[1];
-  const auto byState = [&](const Array& packed, Index rows) {
-    const Array x = unpackHeads(packed.atLeastFloat32(), node.keyHeads);
-    return x.reshaped({batch * node.keyHeads, tokens, rows, x.length(3) / rows});
+  const Index heads = node.valueHeads.value_or(node.keyHeads);
+  // Each of the `parts` of a token's channels serves that share of the states.
+  const auto byState = [&](Input input, Index parts, Index rows = 1) {
+    const Array x = unpackHeads(Array(io, input).atLeastFloat32(), parts);
+    const Tensor repeated = broadcastTo(io.workers(), x.reshaped({batch, parts, 1, tokens, x.length(3)}).tensor(),
+                                        {batch, parts, heads / parts, tokens, x.length(3)});
+    return Array(io.workers(), repeated).reshaped({batch * heads, tokens, rows, x.length(3) / rows});
   };
-  Sequences all{byState({io, Input::Query}, node.queryHeads / node.keyHeads), byState({io, Input::Key}, 1),
-                byState({io, Input::Value}, 1), std::nullopt, std::nullopt};
-  if (node.isGated) all.decays = exp(byState({io, Input::Decay}, 1)).transposed({0, 1, 3, 2});
-  if (node.isDelta) {
-    const Tensor perHead = broadcastTo(io.workers(), io.input(Input::Beta), {batch, tokens, node.keyHeads});
-    all.rates = byState({io.workers(), perHead}, 1);
-  }
+  Sequences all{byState(Input::Query, node.keyHeads, node.queryHeads / node.keyHeads),
+                byState(Input::Key, node.keyHeads), byState(Input::Value, heads), std::nullopt, std::nullopt};
+  if (node.isGated) all.decays = exp(byState(Input::Decay, heads)).transposed({0, 1, 3, 2});
+  if (node.isDelta) all.rates = byState(Input::Beta, io.input(Input::Beta).shape()[2]);
   return all;
 }
 
@@ -57,6 +58,14 @@ Array advance(Array& state, const Sequences& sequences, Index token, const Datap
   return matmul(now(sequences.queries), state, datapath);
 }
 
+// Into a log of shape [state, token, element].
+void record(const Array& values, Range states, Index token, Tensor& log) {
+  const Index tokens = log.shape()[1];
+  const Index size = log.shape()[2];
+  copyStrided(values.workers(), {states.count, size}, values.tensor(), {{size, 1}}, log,
+              {{tokens * size, 1}, (states.begin * tokens + token) * size});
+}
+
 void linearAttention(const LinearAttentionNode& node, Operands& io) {
   const Sequences all = sequencesOf(node, io);
   const Index states = all.keys.length(0);
@@ -68,25 +77,29 @@ void linearAttention(const LinearAttentionNode& node, Operands& io) {
   const Index readSize = all.queries.length(2) * shape[2];
   Tensor reads(DType::Float32, {states, tokens, readSize});
   Tensor present(DType::Float32, shape);
+  Tensor history(DType::Float32, {states, io.hasOutput(2) ? tokens : 0, stateSize});
   io.workers().share(states, static_cast<double>(tokens) * static_cast<double>(2 * stateSize + 500), [&](Range share) {
     for (const Range group : chunksOf(share, ceilDivide(kStateElementsAtOnce, stateSize + 1))) {
       const Sequences sequences = all.ofStates(group);
       Array state = past.slice(0, group).serial();
       for (Index token = 0; token < tokens; ++token) {
-        copyStrided(state.workers(), {group.count, readSize}, advance(state, sequences, token, io.datapath()).tensor(),
-                    {{readSize, 1}}, reads, {{tokens * readSize, 1}, (group.begin * tokens + token) * readSize});
+        record(advance(state, sequences, token, io.datapath()), group, token, reads);
+        if (io.hasOutput(2)) record(state, group, token, history);
         Heartbeat::beatOnThisThread();
       }
       std::ranges::copy(state.tensor().elements<float>(), present.elements<float>().begin() + group.begin * stateSize);
     }
   });
 
+  const Index heads = node.valueHeads.value_or(node.keyHeads);
+  const auto byToken = [&](const Array& log) {
+    return log.reshaped({states / heads, heads, tokens, log.length(2)}).transposed({0, 2, 1, 3});
+  };
   const DType dtype = io.input(Input::Query).dtype();
-  const Array y = scaleOf(past, node.scale, shape[1]) * Array(io.workers(), reads);
-  setOutput(io, 0, y.reshaped({states / node.keyHeads, node.keyHeads, tokens, readSize}).transposed({0, 2, 1, 3}),
-            dtype);
-  steps::setOutput(io, 1, {io.workers(), present},
-                   io.hasInput(Input::PastState) ? io.input(Input::PastState).dtype() : dtype);
+  const DType stateType = io.hasInput(Input::PastState) ? io.input(Input::PastState).dtype() : dtype;
+  setOutput(io, 0, byToken(scaleOf(past, node.scale, shape[1]) * Array(io.workers(), reads)), dtype);
+  steps::setOutput(io, 1, {io.workers(), present}, stateType);
+  if (io.hasOutput(2)) setOutput(io, 2, byToken({io.workers(), history}), stateType);
 }
 
 template <int Rank, DType T>
@@ -98,6 +111,10 @@ struct OpLinearAttention final : LinearAttentionNode {
 
 void LinearAttentionNode::checkTensorAttributes(Validation& v) const {
   requireHeadGroups(queryHeads, keyHeads);
+  const Index heads = valueHeads.value_or(keyHeads);
+  require(!valueHeads || (queryHeads == keyHeads && heads % keyHeads == 0), "attention.heads",
+          "{} value heads need as many query heads as key heads, and a multiple of those, but there are {} and {}",
+          heads, queryHeads, keyHeads);
   const auto checked = [&](Input input, std::string_view name, const Dims& expected) {
     return steps::checkedShape(v, input, name, expected, "attention.shape");
   };
@@ -106,21 +123,25 @@ void LinearAttentionNode::checkTensorAttributes(Validation& v) const {
   const Dims key = checked(Key, "key", {query[0], query[1], querySize * keyHeads});
   const Dims value = checked(Value, "value", {key[0], key[1], {}});
   const Dims state = checked(PastState, "past_state",
-                             {value[0], keyHeads, steps::checkedPart(key[2], keyHeads, "key", "attention.heads"),
-                              steps::checkedPart(value[2], keyHeads, "value", "attention.heads")});
+                             {value[0], heads, steps::checkedPart(key[2], keyHeads, "key", "attention.heads"),
+                              steps::checkedPart(value[2], heads, "value", "attention.heads")});
+  require(allowsEmptyHeads || !(state[2].is(0) || state[3].is(0)), "attention.shape",
+          "the heads of key {} and value {} must not be empty", toText(key), toText(value));
 
   const auto checkGate = [&](Input input, std::string_view name, bool isUsed, Dim otherWidth) {
     require(v.hasInput(input) == isUsed, "attention.update-rule", "this update_rule {} the input {}",
             isUsed ? "needs" : "does not take", name);
     const Dim width = checked(input, name, {value[0], value[1], {}})[2];
-    require(width.mayBe(keyHeads) || width.mayBe(otherWidth), "attention.shape",
-            "{} has {} channels, but must have {} or {}", name, width.text(), keyHeads, otherWidth.text());
+    require(width.mayBe(heads) || width.mayBe(otherWidth), "attention.shape",
+            "{} has {} channels, but must have {} or {}", name, width.text(), heads, otherWidth.text());
   };
-  checkGate(Decay, "decay", isGated, key[2]);
+  checkGate(Decay, "decay", isGated, state[2] * heads);
   checkGate(Beta, "beta", isDelta, 1);
 
-  v.setOutput(0, v.input(Query).dtype, Dims{state[0], value[1], queryHeads * state[3]});
-  v.setOutput(1, v.input(v.hasInput(PastState) ? PastState : Query).dtype, state);
+  v.setOutput(0, v.input(Query).dtype, Dims{state[0], value[1], valueHeads.value_or(queryHeads) * state[3]});
+  const DType stateType = v.input(v.hasInput(PastState) ? PastState : Query).dtype;
+  v.setOutput(1, stateType, state);
+  v.setOutput(2, stateType, Dims{state[0], value[1], heads, state[2], state[3]});
 }
 
 GOLDREF_INSTANTIATE(LinearAttentionNode, OpLinearAttention, Stepped, AnyRank,

@@ -30,7 +30,7 @@ struct AttentionNode : GraphNode {
   bool padsMask = false;  // else its last axis broadcasts
 };
 
-// Outputs: the result, and the last state.
+// Outputs: the result, the last state, and the state after each token.
 struct LinearAttentionNode : GraphNode {
   static constexpr Stages kStages{.floatSums = true};
 
@@ -41,9 +41,11 @@ struct LinearAttentionNode : GraphNode {
 
   Index queryHeads = 1;
   Index keyHeads = 1;
+  std::optional<Index> valueHeads;  // else as many as key heads
   std::optional<double> scale;
   bool isGated = false;
   bool isDelta = false;
+  bool allowsEmptyHeads = true;
 };
 
 struct RotaryEmbeddingNode : GraphNode {
@@ -66,6 +68,7 @@ struct CausalConvNode : GraphNode {
   void checkTensorAttributes(Validation& v) const override;
   [[nodiscard]] const NodeTable& table() const override;
 
+  Index dilation = 1;
   bool appliesSwish = false;
 };
 

@@ -102,17 +102,19 @@ AddressedSlices addressTuples(const Tensor& x, const Tensor& indices, int batchA
   const std::span<const Index> lengths = std::span(x.shape()).subspan(batchAxes, tuples.inner);
   const Index size = elementCount(std::span(x.shape()).subspan(batchAxes + tuples.inner));
   return {size, [&indices, tuples, lengths, size](const Workers& workers, AddressedSlices::Visit visit) {
-            workers.share(tuples.outer * tuples.length, 8 + static_cast<double>(size) / 4, [&](Range part) {
-              std::array<Index, kBatch> offsets;
-              const Index* index = indices.elements<Index>().data() + part.begin * tuples.inner;
-              for (const Range batch : chunksOf(part, kBatch)) {
-                for (Index i = 0; i < batch.count; ++i) {
-                  Index slice = tuples.outer == 1 ? 0 : (batch.begin + i) / tuples.length;
-                  for (const Index length : lengths) slice = slice * length + wrapIndex(*index++, length);
-                  offsets[i] = slice * size;
+            visitIndices(indices, [&](const auto* all) {
+              workers.share(tuples.outer * tuples.length, 8 + static_cast<double>(size) / 4, [&](Range part) {
+                std::array<Index, kBatch> offsets;
+                const auto* index = all + part.begin * tuples.inner;
+                for (const Range batch : chunksOf(part, kBatch)) {
+                  for (Index i = 0; i < batch.count; ++i) {
+                    Index slice = tuples.outer == 1 ? 0 : (batch.begin + i) / tuples.length;
+                    for (const Index length : lengths) slice = slice * length + wrapIndex(*index++, length);
+                    offsets[i] = slice * size;
+                  }
+                  visit(batch, offsets.data());
                 }
-                visit(batch, offsets.data());
-              }
+              });
             });
           }};
 }

@@ -29,6 +29,7 @@ struct GatherNdNode : GraphNode {
 // Inputs: data, indices, updates.
 struct ScatterNode : GraphNode {
   std::optional<Arithmetic> reduction;  // else an update replaces its target
+  bool averages = false;                // the sum is divided by its number of terms
 };
 
 struct ScatterElementsNode : ScatterNode {

@@ -6,6 +6,7 @@
 #include "numeric/arithmetic.h"
 #include "numeric/convert.h"
 #include "ops/indexing/addressing.h"
+#include "ops/indexing/means.h"
 #include "ops/indexing/nodes.h"
 #include "ops/indexing/parts.h"
 
@@ -89,7 +90,9 @@ std::optional<Index> overwriteSlices(const E* updates, const AddressedSlices& sl
 void scatter(const ScatterNode& node, Operands& io, const AddressedSlices& slices) {
   const Tensor& updates = io.input(2);
   Tensor y = io.input(0).clone();
-  if (node.reduction) {
+  if (node.averages) {
+    averageSlices(io.workers(), io.input(0), updates, slices, y);
+  } else if (node.reduction) {
     reduceSlices(*node.reduction, Source::of(updates), slices, Sink::of(y));
   } else {
     visitWidth(y.dtype(), [&]<class E>(std::type_identity<E>) {
@@ -111,6 +114,8 @@ void checkUpdates(const ScatterNode& node, Validation& v, const std::optional<Di
   const bool compares = node.reduction == Arithmetic::Min || node.reduction == Arithmetic::Max;
   require(x.dtype == DType::String ? !node.reduction : !(compares && hasTwoParts(x.dtype)), "scatter.reduction",
           "this reduction has no meaning for {}", x.dtype);
+  require(!node.averages || x.dtype == DType::Undefined || kNumberTypes.contains(x.dtype), "scatter.reduction",
+          "there is no mean of {}", x.dtype);
   v.setOutput(0, x.dtype, x.shape);
 }
 

@@ -14,17 +14,11 @@ namespace {
 using steps::Array;
 using enum MelWeightMatrixNode::Input;
 
-void window(const CosineWindowNode& node, Operands& io) {
-  const Index size = io.outputShape(0).front();
+Array windowOf(const CosineWindowNode& node, const Workers& workers, Index size) {
   const Index period = node.isPeriodic ? size : size - 1;
-  if (period == 0) {
-    if (!kFloatTypes.contains(node.dtype)) {
-      io.reportUnpredictable("signal.window", fmt::format("element 0 is NaN, which {} cannot hold", node.dtype));
-    }
-    return setOutput(io, 0, steps::number(io.workers(), NAN), node.dtype);
-  }
+  if (period == 0) return steps::number(workers, NAN);
   // Both a turn and half of one are whole numbers of these steps, and so is a quarter.
-  const Array table = cosinesOfTurn(io.workers(), checkedMultiply(period, 4));
+  const Array table = cosinesOfTurn(workers, checkedMultiply(period, 4));
   const std::span cosines = table.tensor().elements<double>();
   const auto element = [&, p = node.polynomial](Index i) {
     const Index k = std::min(i, period - i);
@@ -33,7 +27,17 @@ void window(const CosineWindowNode& node, Operands& io) {
     const double hann = 6 * k < period ? halfSine * halfSine : (1 - cosines[4 * k]) / 2;
     return (p.constant + hann * (p.linear + hann * p.quadratic)) / p.divisor;
   };
-  setOutput(io, 0, steps::tabulate(io.workers(), size, element), node.dtype);
+  return steps::tabulate(workers, size, element);
+}
+
+void window(const CosineWindowNode& node, Operands& io) {
+  const Tensor values = windowOf(node, io.workers(), io.outputShape(0).front()).tensor();
+  const Sink y = Sink::of(io.output(0));
+  if (kFloatTypes.contains(y.dtype)) return narrow(values.elements<double>().data(), y);
+  if (const std::optional<Index> i = convert(Source::of(values), y)) {
+    io.reportUnpredictable("signal.window", fmt::format("element {} is {}, which {} cannot hold", *i,
+                                                        values.elements<double>()[*i], y.dtype));
+  }
 }
 
 // The bins at which the triangles start, peak and end. Even steps of mel are a geometric sequence of 700 + hertz.
@@ -92,7 +96,7 @@ double checkedEdge(Validation& v, int input, std::string_view name, double least
 }  // namespace
 
 void CosineWindowNode::checkTensorAttributes(Validation& v) const {
-  v.setOutput(0, dtype, Dims{checkedCount(v, 0, "size", 0)});
+  v.setOutput(0, dtype, Dims{checkedCount(v, 0, "size", leastSize)});
 }
 
 void MelWeightMatrixNode::checkTensorAttributes(Validation& v) const {

@@ -40,6 +40,7 @@ struct CosineWindowNode : GraphNode {
   [[nodiscard]] int keyInput() const override { return 1; }  // there is none, so the output chooses
 
   Polynomial polynomial;
+  Index leastSize = 0;
   bool isPeriodic = true;
   DType dtype = DType::Float32;
 };

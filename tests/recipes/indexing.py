@@ -227,7 +227,8 @@ def scatter_reduction(d):
     kind = d.dtype("T").kind
     if d.version < 16 or kind == "O":
         return None
-    return d.pick(None, "none", "add", "mul", *["max", "min"] * (d.version >= 18 and kind != "c"))
+    later = ["max", "min"] * (d.version >= 18 and kind != "c") + ["mean"] * (d.version >= 29 and kind not in "bc")
+    return d.pick(None, "none", "add", "mul", *later)
 
 
 @recipe("Scatter ScatterElements")

@@ -22,10 +22,14 @@ def matmul(d):
 def gemm(d):
     rows, depth, columns = d.shape(3, 3)
     flip_a, flip_b, broadcast = d.flag(), d.flag(), d.flag()
-    c = Data(d.broadcastable([rows, columns]) if broadcast or not d.has("broadcast") else [rows, columns])
+    a, leading = [depth, rows] if flip_a else [rows, depth], [rows]
+    if d.version >= 29:
+        batch = d.shape(0, 2)
+        a, leading = d.pick(([depth], []), *[(batch + a, batch + leading)] * 3)
+    c = Data(d.broadcastable([*leading, columns]) if broadcast or not d.has("broadcast") else [rows, columns])
     alpha, beta = (d.maybe(d.real() if is_float(d.dtype("T")) else float(d.integer(1, 3))) for _ in range(2))
     return d.node(
-        Data([depth, rows] if flip_a else [rows, depth]),
+        Data(a),
         Data([columns, depth] if flip_b else [depth, columns]),
         d.maybe(c) if d.version >= 11 else c,
         transA=flip_a,
@@ -33,6 +37,18 @@ def gemm(d):
         alpha=alpha,
         beta=beta,
         broadcast=broadcast,
+    )
+
+
+@recipe("GroupedMatMul")
+def grouped_matmul(d):
+    (tokens, depth, columns, picks), groups, flip = d.shape(4, 4), d.integer(1, 3), d.flag()
+    return d.node(
+        Data([tokens, depth]),
+        Data([groups, columns, depth] if flip else [groups, depth, columns]),
+        d.random.integers(0, groups, [tokens, picks]),
+        d.maybe(Data([groups, columns])),
+        transB=flip,
     )
 
 
@@ -110,7 +126,8 @@ def trailing_norm(d):
 @recipe("MeanVarianceNormalization")
 def mean_variance_norm(d):
     shape = d.integers(4, 3, 4)
-    return d.node(Data(shape), axes=d.maybe(d.axes(4, least=2)))
+    epsilon = d.maybe(d.real(0.125)) if d.has("epsilon") else None
+    return d.node(Data(shape), axes=d.maybe(d.axes(4, least=2)), epsilon=epsilon)
 
 
 @recipe("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")
@@ -229,14 +246,17 @@ def linear_attention(d):
     heads, shared = head_counts(d)
     batch, steps, depth, width = d.integers(4, 1, 3)
     rule = d.pick("linear", "gated", "delta", "gated_delta")
-    past = d.maybe(Data([batch, shared, depth, width], -1, 1))
+    values = shared * d.integer(1, 3) if d.has("v_num_heads") and d.chance() else None
+    heads, states = (shared, values) if values else (heads, shared)
+    past = d.maybe(Data([batch, states, depth, width], -1, 1))
     d.require(past or d.types["S"] == d.types["T"])
     return d.node(
-        *(Data([batch, steps, size], -0.5, 0.5) for size in (heads * depth, shared * depth, shared * width)),
+        *(Data([batch, steps, size], -0.5, 0.5) for size in (heads * depth, shared * depth, states * width)),
         past,
-        Data([batch, steps, shared * d.pick(1, depth)], -2, 0) if "gated" in rule else None,
-        Data([batch, steps, d.pick(1, shared)], 0, 1) if "delta" in rule else None,
-        outputs=2,
+        Data([batch, steps, states * d.pick(1, depth)], -2, 0) if "gated" in rule else None,
+        Data([batch, steps, d.pick(1, states)], 0, 1) if "delta" in rule else None,
+        outputs=d.integer(2, 3) if d.version >= 29 else 2,
+        v_num_heads=values,
         q_num_heads=heads,
         kv_num_heads=shared,
         update_rule=rule,

@@ -5,7 +5,9 @@ from recipes.draw import Data, recipe
 
 @recipe("BlackmanWindow HammingWindow HannWindow")
 def cosine_window(d):
-    return d.node(d.integer(2, 9), periodic=d.flag(), output_datatype=d.code("T2"))
+    # No element is whole, since peers would truncate it by their rounding errors.
+    alpha, beta = d.pick((None, None), (d.real(1) + 1 / 32, d.real(-1, 1))) if d.has("alpha") else (None, None)
+    return d.node(d.integer(2, 9), periodic=d.flag(), output_datatype=d.code("T2"), alpha=alpha, beta=beta)
 
 
 @recipe("MelWeightMatrix")

@@ -75,12 +75,14 @@ def deform_conv(d):
 @recipe("CausalConvWithState")
 def causal_conv(d):
     batch, channels, length, taps = d.size(2), *d.integers(3, 1, 4)
+    dilation = d.maybe(d.integer(1, 3)) if d.has("dilation") else None
     return d.node(
         Data([batch, channels, length]),
         Data([channels, 1, taps]),
         d.maybe(Data([channels])),
-        d.maybe(Data([batch, channels, taps - 1])),
+        d.maybe(Data([batch, channels, (taps - 1) * (dilation or 1)])),
         outputs=2,
+        dilation=dilation,
         activation=d.pick(None, "none", "silu", "swish"),
     )
 

@@ -31,6 +31,10 @@ void readAttention(NodeReader& r, AttentionNode& node) {
 void readLinearAttention(NodeReader& r, LinearAttentionNode& node) {
   node.queryHeads = r.integer("q_num_heads").value_or(0);
   node.keyHeads = r.integer("kv_num_heads").value_or(0);
+  const Index valueHeads = r.integer("v_num_heads").value_or(0);
+  require(valueHeads >= 0, "attribute.value", "v_num_heads is {}, but must not be negative", valueHeads);
+  if (valueHeads > 0) node.valueHeads = valueHeads;
+  node.allowsEmptyHeads = r.version() < 29;
   if (const double scale = r.real("scale").value_or(0); scale != 0) node.scale = scale;
   std::tie(node.isGated, node.isDelta) = r.choice<std::pair<bool, bool>>(
       "update_rule",
@@ -45,6 +49,8 @@ void readRotaryEmbedding(NodeReader& r, RotaryEmbeddingNode& node) {
 }
 
 void readCausalConv(NodeReader& r, CausalConvNode& node) {
+  node.dilation = r.integer("dilation").value_or(1);
+  require(node.dilation > 0, "attribute.value", "dilation is {}, but must be positive", node.dilation);
   node.appliesSwish = r.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
 }
 

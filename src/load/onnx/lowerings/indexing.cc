@@ -9,7 +9,10 @@ void readGatherNd(NodeReader& r, GatherNdNode& node) { node.batchAxes = r.intege
 void readReduction(NodeReader& r, ScatterNode& node) {
   using enum Arithmetic;
   node.reduction = r.choice<std::optional<Arithmetic>>(
-      "reduction", {{"none", std::nullopt}, {"add", Add}, {"mul", Multiply}, {"min", Min}, {"max", Max}});
+      "reduction",
+      {{"none", std::nullopt}, {"add", Add}, {"mul", Multiply}, {"min", Min}, {"max", Max}, {"mean", Add}});
+  node.averages = r.text("reduction") == "mean";
+  require(!node.averages || r.version() >= 29, "attribute.value", "the reduction 'mean' needs opset 29");
   require((node.reduction != Min && node.reduction != Max) || r.version() >= 18, "attribute.value",
           "the reductions 'min' and 'max' need opset 18");
 }

@@ -28,10 +28,14 @@ void readWindow(NodeReader& r, CosineWindowNode& node) {
   node.dtype = readOutputType(r);
 }
 
-// 25/46 - 21/46 cos x.
+// alpha - beta cos x. Before opset 29 they are 25/46 and 21/46.
 void readHamming(NodeReader& r, CosineWindowNode& node) {
   readWindow(r, node);
   node.polynomial = {.constant = 2, .linear = 21, .divisor = 23};
+  if (r.version() < 29) return;
+  const double beta = r.real("beta").value_or(0);
+  node.polynomial = {.constant = r.real("alpha").value_or(0) - beta, .linear = 2 * beta};
+  node.leastSize = 1;
 }
 
 // 0.42 - 0.5 cos x + 0.08 cos 2x.
