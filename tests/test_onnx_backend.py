@@ -1,26 +1,54 @@
-"""ONNX's own runner on `goldref.backend`: the node, simple and PyTorch tests."""
+"""ONNX's own runner on `goldref.backend`: the node and simple tests, and the PyTorch ones that it once shipped."""
 
 import functools
 import unittest
 import warnings
 
+import ml_dtypes
 import numpy as np
 import onnx.backend.test
 import pytest
+from onnx.backend.test.loader import load_model_tests
 
 import goldref
 import goldref.backend
-from onnx_cases import DRAWN_BY_NUMPY, ROUNDING_NOISE, SCALAR_IN_A_SEQUENCE, SOFTMAX_IN_STEPS, WRONG, node_tests
+from drawn_cases import run_onnxruntime
+from onnx_cases import (
+    BEYOND_THE_BODY,
+    DRAWN_BY_NUMPY,
+    OVERHANG_COUNTED,
+    ROUNDING_NOISE,
+    SCALAR_IN_A_SEQUENCE,
+    SOFTMAX_IN_STEPS,
+    WRONG,
+    ZEROED_BY_ML_DTYPES,
+    node_tests,
+    plain,
+)
+from support import SHARED, needs_shared, node_model
+
+FORMER_TESTS = "models/onnx-tests"
+FORMER_KINDS = {"PyTorchConverted": "pytorch-converted", "PyTorchOperator": "pytorch-operator"}
 
 
 @functools.cache
 def runner():
     node_tests()
-    return onnx.backend.test.BackendTest(goldref.backend)
+    tests = onnx.backend.test.BackendTest(goldref.backend)
+    for kind, folder in FORMER_KINDS.items() if (SHARED / FORMER_TESTS).is_dir() else []:
+        for case in load_model_tests(str(SHARED / FORMER_TESTS), folder):
+            tests._add_model_test(case, kind)
+    return tests
 
 
 @pytest.mark.parametrize(
-    ("kind", "least"), [("Node", 1884), ("Simple", 23), ("PyTorchConverted", 82), ("PyTorchOperator", 35)]
+    ("kind", "least"),
+    [
+        ("Node", 2228),
+        ("Simple", 23),
+        pytest.param("PyTorchConverted", 82, marks=needs_shared(FORMER_TESTS)),
+        pytest.param("PyTorchOperator", 35, marks=needs_shared(FORMER_TESTS)),
+    ],
 )
 def test_the_runner_passes_all_but_the_wrong_cases(kind, least):
     case = runner().test_cases[f"OnnxBackend{kind}ModelTest"]
@@ -41,7 +69,7 @@ def test_the_runner_passes_all_but_the_wrong_cases(kind, least):
 
 def outputs_of(name, **options):
     (case,) = (case for case in node_tests() if case.name == name)
-    inputs, expected = case.data_sets[0]
+    inputs, expected = (list(map(plain, values)) for values in case.data_sets[0])
     return inputs, goldref.backend.prepare(case.model, **options).run(inputs), expected
 
 
@@ -87,3 +115,30 @@ def test_the_float16_attention_expects_the_roundings_of_a_function_body():
     exact = powers / powers.sum(-1, keepdims=True) @ v
     assert np.abs(actual - exact).mean() < np.abs(expected - exact).mean()
     np.testing.assert_allclose(actual, exact, rtol=2**-9)
+
+
+@pytest.mark.parametrize("name", ZEROED_BY_ML_DTYPES)
+def test_a_float_outside_a_narrow_integer_wraps(name):
+    (x, *_), (actual,), (expected,) = outputs_of(name)
+    limits, whole = ml_dtypes.iinfo(expected.dtype), x.astype(np.int64)
+    wrapped = (whole - limits.min) % 2**limits.bits + limits.min
+    np.testing.assert_array_equal(actual.astype(np.int64), wrapped)
+    np.testing.assert_array_equal(expected.astype(np.int64), np.where(wrapped == whole, whole, 0))
+
+
+@pytest.mark.parametrize("name", BEYOND_THE_BODY)
+def test_the_body_of_log_softmax_rounds_a_small_tail_away(name):
+    (x,), (actual,), (expected,) = outputs_of(name)
+    assert x.dtype.type(1 + 2 * np.exp(float(x.min()))) == 1
+    np.testing.assert_array_equal(actual, x)
+    _, (whole,), _ = outputs_of(name.partition("_expanded")[0])
+    np.testing.assert_allclose(whole, expected, rtol=np.finfo(x.dtype).eps)
+
+
+def test_an_average_does_not_count_what_overhangs_the_padding():
+    """Along each axis, the last window has 4 of its 5 taps in the input, which has no padding."""
+    (x,), (actual,), (expected,) = outputs_of(OVERHANG_COUNTED)
+    inside = np.r_[[5] * 8, 4] / 5
+    np.testing.assert_allclose(actual * np.einsum("i,j,k", inside, inside, inside), expected, atol=1e-6)
+    window = {"kernel_shape": [5] * 3, "strides": [3] * 3, "dilations": [2] * 3, "ceil_mode": 1, "count_include_pad": 1}
+    np.testing.assert_allclose(actual, run_onnxruntime(*node_model("AveragePool", [x], **window))[0], atol=1e-6)

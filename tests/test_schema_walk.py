@@ -55,4 +55,5 @@ def test_onnx_accepts_what_the_recipe_draws(op, random):
                 continue
             # The checker wants the outputs' shapes, which a case leaves open.
             del model.graph.output[:]
+            model.ir_version = onnx.IR_VERSION  # which has every type
             onnx.checker.check_model(model)
