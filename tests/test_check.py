@@ -123,6 +123,8 @@ def test_data_movement_and_single_operations_are_exact():
         ("Exp", 1, np.e * (1 + 4e-7), np.e * (1 + 1e-5)),
         ("Exp", 100, np.inf, 3e38),
         ("Exp", -90, 0, 1e-36),
+        ("Expm1", 1e-8, 1.0000001e-8, 0),
+        ("Log1p", 1e-8, 1.0000001e-8, 0),
         ("Sigmoid", -20, 0, 1e-5),
         ("Gelu", -6, 0, -1e-4),
         ("Log", -1, np.nan, 0),
@@ -130,8 +132,26 @@ def test_data_movement_and_single_operations_are_exact():
     ],
 )
 def test_functions_have_a_few_ulp_and_a_floor(op, x, honest, wrong):
-    assert verdict(op, [F([x])], F([honest])) is None
-    assert verdict(op, [F([x])], F([wrong])) == "values"
+    assert verdict(op, [F([x])], F([honest]), opset=29) is None
+    assert verdict(op, [F([x])], F([wrong]), opset=29) == "values"
+
+
+@pytest.mark.parametrize(
+    ("op", "shapes", "others", "attributes"),
+    [
+        ("GeGLU", [(50,), (50,)], [], {}),
+        ("Gemm", [(3, 40, 2), (40, 5), (5,)], [], {"transA": 1}),
+        ("GroupedMatMul", [(2, 40), (3, 40, 5)], [np.int64([[2, 0], [2, 1]])], {}),
+        ("LogCumSumExp", [(200, 2)], [], {}),
+        ("DequantizePacked", [], [np.arange(18, dtype=np.uint8) + 50], {"format": "gguf:q4_0", "shape": [32]}),
+    ],
+)
+def test_a_bound_passes_the_reference_and_little_more(op, shapes, others, attributes, random):
+    inputs = [*(random.standard_normal(shape, F) for shape in shapes), *others]
+    model, feeds = node_model(op, inputs, opset=29, **attributes)
+    (y,) = ReferenceEvaluator(model).run(None, feeds)
+    assert verdict(op, inputs, y, opset=29, **attributes) is None
+    assert verdict(op, inputs, y * F(1.0005), opset=29, **attributes) == "values"
 
 
 def test_a_requantizer_may_differ_only_near_a_tie():

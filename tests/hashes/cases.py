@@ -20,7 +20,7 @@ from unary_functions import UNARY_FUNCTIONS, types_allowed
 
 OPSET = NEWEST_OPSETS[""]
 FLOAT_SUMS = """Attention CausalConvWithState Conv ConvTranspose DeformConv Einsum FlexAttention GRU Gemm
-    GlobalAveragePool LSTM LinearAttention MatMul MatMulNBits RNN ReduceMean ReduceSum
+    GlobalAveragePool GroupedMatMul LSTM LinearAttention MatMul MatMulNBits RNN ReduceMean ReduceSum
     FusedConv FusedGemm FusedMatMul com.microsoft.Attention""".split()  # noqa: SIM905
 INTEGER_SUMS = """ConvInteger DynamicQuantizeMatMul MatMulInteger MatMulIntegerToFloat QGemm QLinearConv
     QLinearMatMul""".split()  # noqa: SIM905
@@ -260,11 +260,11 @@ def has_a_valid_body(case):
             return theta.shape != (1, 2, 3)
         case "Attention", [query, _, value, *_]:
             return query.dtype == value.dtype
+        case "Gemm", [a, *_]:
+            return is_float(a.dtype)
         case "LayerNormalization", [x, *parameters]:
             axis = next((attribute.i for attribute in graph.node[0].attribute if attribute.name == "axis"), -1)
             return all(parameter.size in (1, np.prod(x.shape[axis:])) for parameter in parameters)
-        case "MeanVarianceNormalization", [x]:
-            return x.dtype == np.float32
         case "RMSNormalization", [x, scale]:
             return x.dtype == scale.dtype
         case "Shrink", [x]:
