@@ -3,11 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 JOBS ?= $(shell nproc)
 FUNCTIONS ?= Exp Log Tanh Sigmoid Erf Gelu Sin Cos
-HASHES := PYTHONPATH=tests:bench $(BIN)/python -m hashes
+HASHES := PYTHONPATH=tests:bench:verif/suite $(BIN)/python -m hashes
+# Clang's tools would take the system's libstdc++, which may be older than that of the GCC in use.
+export GOLDREF_LIBSTDCXX = --gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
 CPP_FILES = $(shell git ls-files -co --exclude-standard '*.cc' '*.c' '*.h' '*.hpp')
 
 .PHONY: build demo test lint format bench sweep sanitize packages exports docs clean system-packages
-.PHONY: sweep-float32 hashes hashes-clang hashes-debug hashes-aarch64
+.PHONY: sweep-float32 hashes hashes-clang hashes-debug hashes-aarch64 suite suite-debug
 
 build: build/build.ninja
 	cmake --build build --parallel $(JOBS)
@@ -30,7 +32,7 @@ lint: build .venv/test .venv/lint
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	printf '%s\n' $(filter %.cc %.c,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet
+	printf '%s\n' $(filter %.cc %.c,$(CPP_FILES)) | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy -p build --quiet --extra-arg=$(GOLDREF_LIBSTDCXX)
 
 format: .venv/lint
 	$(BIN)/clang-format -i $(CPP_FILES)
@@ -52,10 +54,10 @@ sweep-float32: build
 hashes: build .venv/test
 	$(HASHES) --rewrite $(CURDIR)/build/goldref
 
-hashes-clang: TOOLS := clang-19
-hashes-aarch64: TOOLS := g++-aarch64-linux-gnu qemu-user
+hashes-clang: TOOLS := clang-22
+hashes-aarch64: TOOLS := qemu-user
 hashes-aarch64: EMULATOR := qemu-aarch64 -L $(CURDIR)/build-aarch64/root
-hashes-aarch64: build-aarch64/root
+hashes-aarch64: build-aarch64/root build-aarch64/gcc
 hashes-clang hashes-debug hashes-aarch64: hashes-%: build .venv/test
 	thirdparty/install-packages.sh $(TOOLS)
 	cmake --preset $* $(CMAKE_ARGS)
@@ -64,6 +66,22 @@ hashes-clang hashes-debug hashes-aarch64: hashes-%: build .venv/test
 
 build-aarch64/root: thirdparty/unpack-arm64.sh
 	$< $@
+
+# Debian's cross-compiler is too old for C++23's library.
+build-aarch64/gcc:
+	micromamba create -q -y -p $@ -c conda-forge 'gxx_impl_linux-aarch64>=15'
+
+suite: build .venv/test
+	build/goldref gen -o build/suite
+	build/goldref test build/suite
+	for peer in onnxruntime onnx.reference; do \
+	  build/goldref test build/suite --backend $$peer --html build/$$peer.html | tail -n 5; done
+
+suite-debug: build
+	cmake --preset debug $(CMAKE_ARGS)
+	cmake --build build-debug --parallel $(JOBS) --target goldref_command
+	build-debug/goldref gen -o build-debug/suite
+	build-debug/goldref test build-debug/suite
 
 sanitize: build .venv/test
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tests/sanitize.sh

@@ -6,13 +6,10 @@ peers. "Reading" refers to the tables under docs/, where the text leaves room.
 
 import numpy as np
 
-from recipes.draw import is_float
+from generated import is_float
 
-ORT, REFERENCE, INFERENCE = "onnxruntime", "reference", "inference"
+ORT, REFERENCE, CHECKER = "onnxruntime", "onnx.reference", "onnx.checker"
 BOTH = f"{ORT} {REFERENCE}"
-
-# Neither onnxruntime nor onnx.reference computes these. The latter would need Pillow for images.
-UNCOMPARED = {"Gradient", "ImageDecoder"}
 
 
 def wide(x):
@@ -161,7 +158,7 @@ REDUCTIONS = [
 ]
 
 INDEXING = [
-    (INFERENCE, "Pad", lambda c: c.types.get("Tind") == "tensor(int32)", "`axes` may be int32"),
+    (CHECKER, "Pad", lambda c: c.types.get("Tind") == "tensor(int32)", "`axes` may be int32"),
     (ORT, "Gather", lambda c: c.inputs[0].dtype.kind == "O" and np.prod(c.inputs[0].shape[c["axis"] :][1:]) > 1,
      "Whole slices of strings are gathered, not just their first elements"),
     (REFERENCE, "Slice", slices_back_from_before_start, "The text clamps such a start to the first element"),
@@ -172,11 +169,11 @@ INDEXING = [
     (REFERENCE, "Expand", lambda c: is_of(c, "c") and not np.isfinite(c.inputs[0]).all(),
      "Elements are copied, not multiplied by 1"),
     (ORT, "Slice", slices_back_to_largest_end, "For a negative step, the text clamps the end to the last element"),
-    (f"{REFERENCE} {INFERENCE}", "Squeeze Unsqueeze",
+    (f"{REFERENCE} {CHECKER}", "Squeeze Unsqueeze",
      lambda c: c.version == 1 and c["axes"] and c["axes"] != sorted(c["axes"]), "The order of `axes` does not matter"),
     (REFERENCE, "Unsqueeze", lambda c: c.version == 11 and len(c["axes"]) > 1,
      "`axes` count in the output, all at once"),
-    (INFERENCE, "StringNormalizer", has_unknown_size, "An unknown size may be 1"),
+    (CHECKER, "StringNormalizer", has_unknown_size, "An unknown size may be 1"),
     (ORT, "NonZero", lambda c: c.inputs[0].ndim == 0, "The text gives a scalar the shape (0, N)"),
     (REFERENCE, "OneHot", lambda c: (wide(c.inputs[0]) % 1).any(), "Indices are cast to int64 before use"),
     (REFERENCE, "StringNormalizer", lambda c: not all(word.isascii() and word.isalnum() for word in c.inputs[0].flat),
@@ -192,13 +189,13 @@ INDEXING = [
 ]
 
 WINDOWS = [
-    (INFERENCE, "Resize", lambda c: c.input(3) is not None and "x3" in c.feeds,
+    (CHECKER, "Resize", lambda c: c.input(3) is not None and "x3" in c.feeds,
      "`sizes` that are not constant are not empty"),
     (REFERENCE, "AveragePool LpPool", lambda c: c["auto_pad"] != "NOTSET" and above_one(c, "dilations"),
      "The formulas of `auto_pad` use the dilated kernel"),
     (ORT, "AveragePool LpPool MaxPool", lambda c: is_same(c) and above_one(c, "dilations"),
      "SAME gives ceil(input / stride) outputs, whatever the dilation"),
-    (f"{ORT} {INFERENCE}", "AveragePool LpPool MaxPool", lambda c: c["auto_pad"] == "VALID" and c["ceil_mode"],
+    (f"{ORT} {CHECKER}", "AveragePool LpPool MaxPool", lambda c: c["auto_pad"] == "VALID" and c["ceil_mode"],
      "The text's formula for VALID gives the same length with and without `ceil_mode`"),
     (REFERENCE, "MaxPool",
      lambda c: not above_one(c, "strides") and not above_one(c, "dilations")
@@ -212,12 +209,12 @@ WINDOWS = [
      "SAME pads for the dilated kernel, and never by less than nothing"),
     (REFERENCE, "LpPool", lambda c: has_clipped_window(c) or any(c["pads"] or []) or is_same(c),
      "What lies outside the input adds nothing to a norm"),
-    (INFERENCE, POOLS, lambda c: c.version < 22 and has_clipped_window(c),
+    (CHECKER, POOLS, lambda c: c.version < 22 and has_clipped_window(c),
      "Reading: a window that starts in the end padding is dropped"),
-    (INFERENCE, "ConvTranspose", lambda c: c["output_shape"] is not None, "The output has the rank of the input"),
-    (INFERENCE, "ConvTranspose", lambda c: is_same(c) and any(c["output_padding"] or []),
+    (CHECKER, "ConvTranspose", lambda c: c["output_shape"] is not None, "The output has the rank of the input"),
+    (CHECKER, "ConvTranspose", lambda c: is_same(c) and any(c["output_padding"] or []),
      "SAME gives input * stride outputs"),
-    (f"{BOTH} {INFERENCE}", "ConvTranspose", lambda c: is_same(c) and strides_past_kernel(c),
+    (f"{BOTH} {CHECKER}", "ConvTranspose", lambda c: is_same(c) and strides_past_kernel(c),
      "SAME gives input * stride outputs. Reading: what that adds lies at the end"),
     (REFERENCE, "ConvTranspose", lambda c: c["group"] > 1 and c.input(2) is not None,
      "Each output channel has its own bias"),
@@ -250,14 +247,14 @@ WINDOWS = [
 ]
 
 NETWORKS = [
-    (INFERENCE, "MeanVarianceNormalization",
+    (CHECKER, "MeanVarianceNormalization",
      lambda c: c.inputs[0].dtype != np.float32 or not c.model.graph.node[0].attribute,
      "Every float type and the default axes are valid, though the function body fails on them"),
-    (INFERENCE, "RMSNormalization", lambda c: c.types["T"] != c.types["V"], "The output has the type V"),
+    (CHECKER, "RMSNormalization", lambda c: c.types["T"] != c.types["V"], "The output has the type V"),
     (REFERENCE, RECURRENT, lambda c: c["clip"] or c["input_forget"] or has_own_activations(c) or has_short_sequence(c),
      "`activations`, `clip`, `input_forget` and `sequence_lens` all have an effect"),
     (ORT, "LSTM", lambda c: c["clip"], "`clip` bounds the input of every activation, the last one too"),
-    (INFERENCE, "Attention", has_unknown_size, "An unknown size is not 0"),
+    (CHECKER, "Attention", has_unknown_size, "An unknown size is not 0"),
     (ORT, "Attention",
      lambda c: c.input(3) is not None and c.inputs[3].dtype.kind != "b" and c.inputs[3].dtype != c.inputs[0].dtype,
      "A mask that is not boolean is added to the scores"),

@@ -5,13 +5,12 @@ import math
 
 import numpy as np
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 import goldref
 import oracle
 from oracle_ml import F32, INF, NAN, PREDICTORS, TRANSFORMS, labels_of, probit
-from recipes import OPERATORS, draw_case
-from recipes.draw import type_proto
+from generated import code_of, drawn_cases
 from support import assert_refused, assert_same_bits, check_bits, ints, node_model, on_every_target, run
 
 ML = {"domain": "ai.onnx.ml", "opset": 4}
@@ -83,7 +82,8 @@ def test_selecting_and_joining_features():
 
 def run_on_map(op, type_name, entries, **attributes):
     model, _ = node_model(op, [f32(0)], **ML | attributes)
-    model.graph.input[0].type.CopyFrom(type_proto(type_name))
+    key, value = map(code_of, type_name.split(","))
+    model.graph.input[0].type.CopyFrom(helper.make_map_type_proto(key, helper.make_tensor_type_proto(value, [])))
     return goldref.Session(model).run(None, {"x0": entries})[0].tolist()
 
 
@@ -175,10 +175,13 @@ def roughen(case, random, is_wild):
     return {name: as_attribute(value) for name, value in case.attributes.items()}
 
 
+def predictions(op, seed):
+    return [case for case in drawn_cases("--op", op, "--disputed", "--seed", seed) if 0 < case.inputs[0].size < 99]
+
+
 @pytest.mark.parametrize("op", PREDICTORS)
-def test_predictors_take_the_documented_steps(op, random):
-    for i in range(90):
-        case = draw_case(OPERATORS[op][i % len(OPERATORS[op])], random, allows_empty=False)
+def test_predictors_take_the_documented_steps(op, random, seed):
+    for i, case in enumerate(predictions(op, seed)):
         attributes = roughen(case, random, is_wild=i % 4 == 0)
         x = case.inputs[0]
         if i % 5 == 0 and x.dtype != np.float16:
@@ -298,9 +301,8 @@ def test_a_deep_tree_needs_no_stack():
 
 
 @pytest.mark.parametrize("op", ["SVMClassifier", "TreeEnsembleClassifier"])
-def test_a_row_does_not_depend_on_its_batch(op, random):
-    for _ in range(4):
-        case = draw_case(OPERATORS[op][0], random, {"T1": "tensor(float)"}, allows_empty=False)
+def test_a_row_does_not_depend_on_its_batch(op, random, seed):
+    for case in [case for case in predictions(op, seed) if case.version == 1 and case.inputs[0].dtype == F32][:4]:
         attributes = roughen(case, random, is_wild=False)
         x = random.standard_normal((50, case.inputs[0].shape[-1]), F32)
         few, many = (ml(op, np.tile(x, (copies, 1)), outputs=2, **attributes) for copies in (1, 400))

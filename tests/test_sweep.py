@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from goldref import _native
-from recipes.draw import is_float
+from generated import is_float
 from support import BUILD, FLOATS
 from unary_functions import UNARY_FUNCTIONS, types_allowed
 

@@ -1,14 +1,10 @@
 """ONNX's elementwise functions from one float to one float."""
 
-from recipes import OPERATORS, RECIPES, elementwise
-from recipes.draw import dtype_of
+from generated import OPERATORS, dtype_of
 
-UNARY_FUNCTIONS = [
-    op
-    for op, recipe in RECIPES.items()
-    if recipe in (elementwise.unary, elementwise.unary_with_parameters)
-    and op not in ("BitwiseNot", "Identity", "IsInf", "IsNaN", "Not")
-]
+UNARY_FUNCTIONS = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor HardSwish Log Log1p Mish Neg
+    Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Tan Tanh Celu Elu Gelu HardSigmoid LeakyRelu Selu
+    Shrink Swish ThresholdedRelu""".split()  # noqa: SIM905
 
 
 def types_allowed(op):

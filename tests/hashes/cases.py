@@ -12,9 +12,9 @@ from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 import networks
-from hashes.stable import FineDraw, StableRandom
-from recipes import OPERATORS, cases_of_every_type
-from recipes.draw import NEWEST_OPSETS, dtype_of, is_float
+from backend_worker import proto_of
+from generated import NEWEST_OPSETS, OPERATORS, Case as GeneratedCase, dtype_of, is_float, suite
+from hashes.stable import StableRandom
 from support import FLOATS, ROOT, node_model
 from unary_functions import UNARY_FUNCTIONS, types_allowed
 
@@ -76,32 +76,7 @@ class Case:
 
     def proto_of(self, name):
         declared = next(info.type for info in self.model.graph.input if info.name == name)
-        return proto_of(self.feeds[name], declared, name)
-
-
-def proto_of(value, declared, name=""):
-    kind = declared.WhichOneof("value")
-    if kind == "tensor_type":
-        return numpy_helper.from_array(np.asarray(value), name)
-    if kind == "map_type":
-        items = [
-            proto_of(np.asarray(item, scalar_type(declared)), declared.map_type.value_type) for item in value.values()
-        ]
-        keys = [key.encode() if isinstance(key, str) else key for key in value]
-        return helper.make_map(name, declared.map_type.key_type, keys, helper.make_sequence("", 1, items))
-    inner = getattr(declared, kind).elem_type
-    code = {"tensor_type": 1, "sequence_type": 3, "map_type": 4}[inner.WhichOneof("value")]
-    if kind == "sequence_type":
-        return helper.make_sequence(name, code, [proto_of(item, inner) for item in value])
-    return (
-        helper.make_optional(name, 0, None)
-        if value is None
-        else helper.make_optional(name, code, proto_of(value, inner))
-    )
-
-
-def scalar_type(declared_map):
-    return helper.tensor_dtype_to_np_dtype(declared_map.map_type.value_type.tensor_type.elem_type)
+        return proto_of(self.feeds[name], declared)
 
 
 def node(op, *inputs, **attributes):
@@ -109,14 +84,11 @@ def node(op, *inputs, **attributes):
 
 
 def drawn_cases():
-    """Every version of every operator of ONNX, on every type that it allows."""
-    for op, schemas in OPERATORS.items():
-        for schema in schemas:
-            random = StableRandom(f"{op}-{schema.since_version}")
-            cases = []
-            while len(cases) < (12 if schema is schemas[-1] else 1):
-                cases += cases_of_every_type(schema, random, FineDraw)
-            yield from (Case(op, case.model, case.feeds) for case in cases)
+    """Every version of every operator of ONNX on every type that it allows, and the newest with other attributes."""
+    for arguments in (["--size", "standard"], ["--opset", OPSET, "--size", "standard", "--seed", 1]):
+        with suite("--disputed", *arguments) as folder:
+            for case in map(GeneratedCase, sorted(folder.glob("valid/*/*"))):
+                yield Case(case.op, case.model, case.feeds)
 
 
 def cases_of_any_bits():

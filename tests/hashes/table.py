@@ -17,6 +17,7 @@ TABLE = Path(__file__).with_name("table.txt")
 HEADER = (
     "# The datapath, the operator or model, a hash of its cases, and a hash of their outputs. See docs/evidence.md.\n"
 )
+GENERATED = ["--size", "smoke"]
 UNPREDICTABLE = 5  # the exit status of a run that wrote goldref's fixed values
 
 
@@ -99,7 +100,15 @@ class Suite:
             manifest = json.loads((batch.folder / "out/manifest.json").read_text())
             for row, entry in zip(batch.rows, manifest["outputs"], strict=True):
                 outputs[row].append(content_of(entry))
-        return {row: (digest(self.case_digests[row]), digest(outputs[row])) for row in outputs}
+        table = {row: (digest(self.case_digests[row]), digest(outputs[row])) for row in outputs}
+        return table | {("gen", "suite"): (digest(GENERATED), self.generated(command, *options))}
+
+    def generated(self, command, *options):
+        """The bytes of a suite: its draws, its outputs and its tolerances."""
+        folder = self.batches[0].folder / "suite"
+        subprocess.run([*command, "gen", "-o", folder, *GENERATED, *options], check=True, capture_output=True)
+        files = sorted(path for path in folder.rglob("*") if path.is_file())
+        return digest([(path.name, hashlib.sha256(path.read_bytes()).hexdigest()) for path in files])
 
 
 def simd_targets(command):

@@ -169,6 +169,11 @@ void Draw::place(std::size_t position, const Given& given) {
 
 void Draw::input(const Given& given) { place(position_++, given); }
 
+void Draw::reuse(const std::string& name) {
+  sketch_.node.inputs.push_back(name);
+  ++position_;
+}
+
 bool Draw::maybeInput(const Given& given) {
   const bool isGiven = !signature_.input(position_).isOptional || chance();
   isGiven ? input(given) : skipInput();

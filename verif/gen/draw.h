@@ -115,6 +115,7 @@ class Draw : public Random {
 
   // A value of the graph that only a subgraph or an earlier node reads.
   void capture(const std::string& name, const ValueType& type, const Given& given);
+  void reuse(const std::string& name);  // as the next input
   void addEarlierNode(Node node) { sketch_.before.push_back(std::move(node)); }
 
   // There is one by default.

@@ -11,9 +11,9 @@
 namespace goldref::gen {
 
 struct TestCase {
-  CaseNote note;
-  std::string model;
-  std::vector<Operand> inputs;
+  CaseNote note = {};
+  std::string model = {};
+  std::vector<Operand> inputs = {};
   std::vector<Operand> outputs = {};
 };
 

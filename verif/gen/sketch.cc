@@ -11,13 +11,6 @@
 namespace goldref::gen {
 namespace {
 
-// A runtime refuses a later version than it knows, so a model has the first that had its opset. Before version 4, every
-// initializer had to be an input.
-int irVersionFor(int opset) {
-  constexpr std::array kFirstOpsets{10, 11, 12, 15, 19, 21, 23, 24, 25, 28};  // of versions 5, 6 and so on
-  return 4 + static_cast<int>(std::ranges::upper_bound(kFirstOpsets, opset) - kFirstOpsets.begin());
-}
-
 void declare(onnx::ValueInfoProto& info, const Slot& slot) {
   info.set_name(slot.name);
   onnx::TypeProto::Tensor& tensor = encodeType(*info.mutable_type(), slot.type.containers, slot.type.keyType);
@@ -81,6 +74,11 @@ void encode(onnx::NodeProto& proto, const Node& node) {
 }
 
 }  // namespace
+
+int irVersionFor(int opset) {
+  constexpr std::array kFirstOpsets{10, 11, 12, 15, 19, 21, 23, 24, 25, 28};  // of versions 5, 6 and so on
+  return 4 + static_cast<int>(std::ranges::upper_bound(kFirstOpsets, opset) - kFirstOpsets.begin());
+}
 
 const Operand* Sketch::operandAt(std::size_t position) const {
   if (position >= node.inputs.size()) return nullptr;

@@ -46,6 +46,10 @@ struct Operand {
   bool isConstant = false;
 };
 
+// A runtime refuses a later version than it knows, so a model has the first that had its opset. That is at least 4,
+// before which every initializer had to be an input.
+int irVersionFor(int opset);
+
 struct Sketch {
   [[nodiscard]] const Operand* operandAt(std::size_t position) const;
   [[nodiscard]] std::vector<NamedValue> feeds() const;

@@ -82,6 +82,8 @@ def onnxruntime_adapter() -> Run:
 
     def retyped(value: Any, declared: onnx.TypeProto) -> Any:
         """Its Python binding gives the bytes of a type that NumPy lacks."""
+        if isinstance(value, onnxruntime.capi.onnxruntime_pybind11_state.SparseTensor):
+            raise NotImplementedError("the Python binding gives a sparse tensor")
         name = onnx.TensorProto.DataType.Name(declared.tensor_type.elem_type)
         if not isinstance(value, np.ndarray) or value.dtype != np.uint8 or name == "UINT8":
             return value

@@ -34,8 +34,7 @@ CaseNote CaseNote::parse(const Path& file, std::string_view text) {
     note.rule = json.value("rule", "");
     note.reason = json.value("reason", "");
     if (note.isInvalid) return note;
-    note.tolerances.emplace();
-    for (const Json& output : json.at("tolerances")) note.tolerances->push_back(tolerancesIn(output));
+    for (const Json& output : json.at("tolerances")) note.tolerances.push_back(tolerancesIn(output));
     return note;
   } catch (const Json::exception& error) {
     fail(Status::BadInput, "file.format", "cannot read '{}': {}", file.string(), error.what());
@@ -60,9 +59,9 @@ std::string CaseNote::text() const {
   add("rule", rule);
   add("edit", edit);
   add("reason", reason);
-  if (tolerances) {
+  if (!tolerances.empty()) {
     Json outputs = Json::array();
-    for (const Tolerances& output : *tolerances) outputs.push_back(output.size() == 1 ? Json(output[0]) : Json(output));
+    for (const Tolerances& output : tolerances) outputs.push_back(output.size() == 1 ? Json(output[0]) : Json(output));
     add("tolerances", outputs);
   }
   return lines + "\n}\n";

@@ -1,7 +1,6 @@
 // The file case.json: what a generated case is about, and what it expects. schemas/case.schema.json describes it.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,7 +31,7 @@ struct CaseNote {
   std::string edit = {};
   std::string reason = {};
 
-  std::optional<std::vector<Tolerances>> tolerances = std::nullopt;  // for each output
+  std::vector<Tolerances> tolerances = {};  // for each output, if goldref generated the case
 };
 
 }  // namespace goldref

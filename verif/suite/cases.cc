@@ -126,8 +126,9 @@ std::string Case::digest() const {
 
 std::optional<Wrong> Case::judge(const Path& dataSet, std::span<const ValueInfo> outputs,
                                  const std::vector<Value>& actual, bool needsBits) const {
+  const bool isGenerated = !note_.tolerances.empty();
   const std::vector<NamedValue> expected = readDataSet(dataSet, "output", outputs);
-  if (expected.size() != outputs.size() || (note_.tolerances && note_.tolerances->size() != outputs.size())) {
+  if (expected.size() != outputs.size() || (isGenerated && note_.tolerances.size() != outputs.size())) {
     fail(Status::BadInput, "test.data", "'{}' holds {} expected outputs, but the model has {}", dataSet.string(),
          expected.size(), outputs.size());
   }
@@ -142,9 +143,9 @@ std::optional<Wrong> Case::judge(const Path& dataSet, std::span<const ValueInfo>
     const Value& got = actual[output - outputs.data()];
     const std::string_view kind = kindOfDifference(got, value);
     std::optional<std::string> difference =
-        differenceOf(got, value, note_.tolerances ? Tolerance{0, 0} : toleranceIn(folder_));
-    if (difference && note_.tolerances && !needsBits && kind == "values" && got.isTensor() && value.isTensor()) {
-      const Tolerances& tolerances = (*note_.tolerances)[output - outputs.data()];
+        differenceOf(got, value, isGenerated ? Tolerance{0, 0} : toleranceIn(folder_));
+    if (difference && isGenerated && !needsBits && kind == "values" && got.isTensor() && value.isTensor()) {
+      const Tolerances& tolerances = note_.tolerances[output - outputs.data()];
       if (tolerances != Tolerances{0} && value.tensor().dtype() != DType::String)
         difference = excessOf(got.tensor(), value.tensor(), tolerances);
     }

@@ -1,6 +1,7 @@
 // Test cases in ONNX's layout: a folder with model.onnx and test_data_set_N folders.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "goldref/value.h"

@@ -27,7 +27,8 @@ void unary(Draw& d) {
   for (const char* name : {"alpha", "beta", "gamma"}) d.maybe(name, d.real(0.125, 2));
   const double threshold = isWhole ? d.integer(1, 2) : d.real(0.125, 2);
   if (d.maybe("lambd", threshold)) d.maybe("bias", isWhole ? 1 : d.real(0.125, 2));
-  d.option("approximate", {"none", "tanh"});
+  // These have constants that their function bodies give in float32.
+  if (d.option("approximate", {"none", "tanh"}) == "tanh" || d.op() == "HardSwish") d.allowPrecision(DType::Float32);
   d.flag("detect_negative");
   d.flag("detect_positive");
   d.input(d.isOneOf({"Shrink", "ThresholdedRelu"}) ? x.of(Eighths) : x);
@@ -123,7 +124,7 @@ void gatedUnit(Draw& d) {
   d.input(data(shape).with(kLarge | kNan));
   d.input(data(shape));
   d.maybe("alpha", d.real());
-  d.option("approximate", {"none", "tanh"});
+  if (d.option("approximate", {"none", "tanh"}) == "tanh") d.allowPrecision(DType::Float32);
 }
 
 void where(Draw& d) {

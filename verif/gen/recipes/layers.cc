@@ -82,6 +82,7 @@ void lrn(Draw& d) {
   d.input(data(d.shape(3, 4)));
   d.set("size", d.integer(1, 5));
   for (const char* name : {"alpha", "beta", "bias"}) d.maybe(name, d.real(0.125, 2));
+  d.allowPrecision(DType::Float32);  // as the attributes have
 }
 
 void loss(Draw& d) {
@@ -116,15 +117,16 @@ void optimizer(Draw& d) {
   d.allowPrecision(DType::Float32);  // as the attributes have
 }
 
-// Of a * b by a.
+// Of a * b by a. A third input has any type, and no part in it.
 void gradient(Draw& d) {
-  d.relate("T1", "T2", std::equal_to());
   const Shape shape = d.shape();
+  for (const char* name : {"a", "b"}) d.capture(name, d.type("T2"), data(shape));
+  d.addEarlierNode({"Mul", {"a", "b"}, {"product"}});
+  d.reuse("a");
+  d.reuse("b");
   d.input(data(shape));
-  d.input(data(shape));
-  d.addEarlierNode({"Mul", {"Inputs_0", "Inputs_1"}, {"product"}});
-  d.set("xs", Strings{"Inputs_0"});
-  d.set("zs", Strings{"Inputs_1"});
+  d.set("xs", Strings{"a"});
+  d.set("zs", Strings{"b", "Inputs_2"});
   d.set("y", "product");
   d.expectExact();
 }

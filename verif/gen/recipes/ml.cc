@@ -117,6 +117,7 @@ void transform(Draw& d, Index scores) {
 
 void linearModel(Draw& d) {
   const bool classifies = d.op() == "LinearClassifier";
+  if (classifies) d.staySmall();  // or a transform could saturate, and make scores equal
   const Index features = d.length();
   const Index count = d.integer(classifies ? 2 : 1, 4);
   const Index scores = classifies && count == 2 ? d.integer(1, 2) : count;
@@ -220,8 +221,9 @@ void treesByIds(Draw& d) {
   d.set("nodes_values" + form, d.reals(std::ssize(modes), -1, 1));
   d.maybe("nodes_hitrates" + form, Reals(modes.size(), 1));
   d.maybe("base_values" + form, d.reals(isBinary ? 1 : targets, 0, 0.25));
-  d.set(voter + "weights" + form,
-        d.tensor(DType::Float64, data({rankOf(lists[voter + "ids"])}).in(d.pick({-1, 0}), 0.5).of(Distinct)));
+  Reals weights = d.reals(rankOf(lists[voter + "ids"]), d.pick({-1, 0}), 0.5);
+  for (double& weight : weights) weight += d.fraction() / 8;  // so that no two classes tie
+  d.set(voter + "weights" + form, weights);
   d.option("aggregate_function", {"SUM", "AVERAGE", "MIN", "MAX"});
   d.set("n_targets", targets);
   transform(d, targets);

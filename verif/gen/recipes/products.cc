@@ -97,7 +97,7 @@ void reduce(Draw& d) {
   Data x = data(shape).in(d.op() == "ReduceLogSum" ? 1 : -2, 2).with(kSmall | kNonFinite);
   if (d.isOneOf({"ReduceMax", "ReduceMin"})) x = x.in(-4, d.pick({-1, 4})).with(kFinite | kInfinite);
   if (isUnsigned(d.inputType()) || d.inputType() == DType::Bool) x = x.in(std::max(x.low, 0.0), 2);
-  if (d.op() == "ReduceLogSumExp") x = x.with(kModerate | kNan);
+  if (d.op() == "ReduceLogSumExp") x = x.in(-2, d.is(Flavour::Edges) ? 100 : 2).with(kSmall | kNan);
   if (d.op() == "ReduceProd") {
     Draw::require(terms <= 9);
     x = x.nonzero().with(kNonFinite);

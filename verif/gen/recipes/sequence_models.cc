@@ -107,7 +107,8 @@ void attention(Draw& d) {
   d.maybe("scale", d.real(0.125, 2));
   d.maybe("softcap", d.pick({0.0, 1.5, 1.5}));
   const DType precision = d.pick({DType::Float32, DType::Float64});
-  if (d.maybe("softmax_precision", precision, 0.3)) d.allowPrecision(precision);
+  d.maybe("softmax_precision", precision, 0.3);
+  d.allowPrecision(DType::Float32);  // as the scale has
   const bool showsScores = d.chance(0.4) && !hasOddMask && !isPadded;
   if (showsScores) d.choice("qk_matmul_output_mode", {0, 1, 2, 3});
   d.outputs({true, past > 0, past > 0, showsScores});

@@ -10,7 +10,7 @@ void outputDatatype(Draw& d) {
 }
 
 void cosineWindow(Draw& d) {
-  const Index size = d.length(8) + 1;
+  const Index size = d.length(8) + 2;
   const Index period = d.flag("periodic") != 0 ? size : size - 1;
   d.dispute(isInteger(d.outputType()) && period % 2 == 0, "the centre is exactly 1");
   d.input(size);
@@ -66,9 +66,9 @@ void randomNumbers(Draw& d) {
   d.has("shape") ? d.set("shape", d.shape(1)) : d.input(data(d.shape()));
   outputDtype(d, d.has("shape") ? DType::Float32 : d.inputType());
   const double width = isReallyRandom(d) ? 2 : 0;
-  const double centre = d.real();
-  d.maybe("mean", centre);
-  d.set("scale", width);
+  const double centre = d.real(0.125, 2);
+  d.set("mean", centre);
+  d.set("scale", std::max(width, 1e-30));
   d.set("low", centre - width);
   d.set("high", centre + width);
 }
@@ -90,15 +90,15 @@ void multinomial(Draw& d) {
 
 void dropout(Draw& d) {
   const bool trains = (d.has("is_test") || d.has("training_mode")) && d.chance(0.3);
-  d.input(data(d.shape()).with(trains ? 0 : kAnyValue));
+  const bool hasMask = d.chance();
+  // Before opset 12 the text does not say what the mask holds outside training.
+  const bool staysEmpty = hasMask && d.version() < 12 && !d.ventures("outside training the mask is all ones");
+  d.input(data(staysEmpty ? Shape{0} : d.shape()).with(trains ? 0 : kAnyValue));
   const bool drops = !trains || isReallyRandom(d);
   if (!trains) d.expectExact();
   d.maybe("ratio", drops ? d.pick({0.25, 0.5}) : 0, drops ? 0.5 : 1);
   d.maybe("training_mode", trains, trains ? 1 : 0.5);
   d.set("is_test", !trains);
-  const bool hasMask = d.chance();
-  // Opset 10 has a type of its own for the mask, which only a case with one can try.
-  d.dispute(hasMask && d.version() < 10, "outside training the mask is all ones");
   d.outputs(hasMask ? 2 : 1);
 }
 
