@@ -23,9 +23,13 @@ demo: build
 	  --html build/demo/report.html; [ $$? = 1 ]
 	@echo; echo "That is the fault that convert.py planted. Open build/demo/report.html to see it."
 
-test: build .venv/test
+test: build .venv/test build/onnx-1.23
 	ctest --test-dir build --output-on-failure
 	$(BIN)/pytest -q -n $(JOBS)
+
+# The last release of ONNX that has the PyTorch tests.
+build/onnx-1.23: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ onnx==1.23.2
 
 lint: build .venv/test .venv/lint
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
@@ -40,6 +44,7 @@ format: .venv/lint
 
 bench: build .venv/test
 	$(BIN)/python bench/run.py
+	$(BIN)/python bench/report_page.py
 	$(BIN)/python bench/report_page.py
 
 sweep: build .venv/test

@@ -180,18 +180,22 @@ def token_feeds(batch: int = 1, tokens: int = 128, *, with_types: bool = True) -
     return feeds | {"token_type_ids": np.zeros_like(ids)} if with_types else feeds
 
 
+def download(repository: str, file: str) -> Path:
+    from huggingface_hub import constants, hf_hub_download
+
+    # A mirror may advise a timeout of years, which overflows that of a socket.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
+    return Path(hf_hub_download(repository, file))
+
+
 def minilm(file: str = "model.onnx") -> Path:
     """Download Xenova's export of all-MiniLM-L6-v2 (Apache-2.0), unless it is cached."""
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}"))
+    return download("Xenova/all-MiniLM-L6-v2", f"onnx/{file}")
 
 
 def piper() -> Path:
     """Download Piper's LJSpeech voice (MIT), unless it is cached."""
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"))
+    return download("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 
 
 def phoneme_feeds(count: int = 30) -> Feeds:

@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 import urllib.parse
 from collections.abc import Callable
 from functools import partial
@@ -221,6 +222,24 @@ def judging(cases: dict[str, Case]) -> None:
     table("diff and check on one thread: ms (over one goldref run of each model)", header, rows)
 
 
+def suites(_: dict[str, Case]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        suite, copy = Path(folder, "suite"), Path(folder, "copy")
+
+        def seconds(*line: object) -> float:
+            start = time.perf_counter()
+            status = subprocess.run([*map(str, line)], check=False, capture_output=True).returncode
+            if status not in (0, 1):  # a peer fails some cases
+                raise RuntimeError(f"{line} ends with {status}")
+            return time.perf_counter() - start
+
+        times = {"gen": seconds(BUILD / "goldref", "gen", "-o", suite), "cp -r": seconds("cp", "-r", suite, copy)}
+        times["test"] = seconds(BUILD / "goldref", "test", suite)
+        times["test on onnxruntime"] = seconds(BUILD / "goldref", "test", suite, "--backend", "onnxruntime")
+        cases = sum(json.loads((suite / "suite.json").read_text())["cases"].values())
+    table("The full suite on two cores: cases a second", list(times), [[f"{cases / t:.0f}" for t in times.values()]])
+
+
 def main() -> None:
     listed: list[Callable[[dict[str, Case]], None]] = [
         whole_networks,
@@ -230,6 +249,7 @@ def main() -> None:
         datapaths,
         dumping,
         judging,
+        suites,
     ]
     parts = {part.__name__: part for part in listed}
     parser = argparse.ArgumentParser(description=__doc__)

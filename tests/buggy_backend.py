@@ -33,7 +33,10 @@ class Call:
         graph = helper.make_graph(
             [node],
             "buggy",
-            [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), None) for n, x in feeds.items()],
+            [
+                helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), None)
+                for n, x in feeds.items()
+            ],
             [helper.make_empty_tensor_value_info(name) for name in node.output if name],
         )
         model = helper.make_model(graph, opset_imports=self.model.opset_import)
@@ -138,10 +141,14 @@ BUGS = {
     "Cast": {
         "rounds floats to integers": on("float32", after(lambda c, y: np.rint(c.x) if y.dtype.kind == "i" else y)),
         "ignores saturate": ignores("saturate"),
-        "rounds float64 twice": on("float64", lambda c: c.run({0: c.x.astype(np.float32)}) if c.get("to") == 10 else c.run()),
+        "rounds float64 twice": on(
+            "float64", lambda c: c.run({0: c.x.astype(np.float32)}) if c.get("to") == 10 else c.run()
+        ),
     },
     "Clip": {"lets min win": after(lambda c, y: np.maximum(y, c.inputs[1]) if len(c.inputs) > 2 else y)},
-    "Concat": {"swaps the last two operands": lambda c: c.run({1: c.inputs[2], 2: c.inputs[1]} if c.inputs[2:] else {})},
+    "Concat": {
+        "swaps the last two operands": lambda c: c.run({1: c.inputs[2], 2: c.inputs[1]} if c.inputs[2:] else {})
+    },
     "Conv": {
         "pads off by one": changes("pads", shifted_pads),
         "accumulates in float16": on("float16", sets(numerics="float16-sequential")),
@@ -161,9 +168,15 @@ BUGS = {
     "Floor": {"goes through int32": on("float64", through(np.int32))},
     "Gather": {"clamps negative indices": spoils(1, lambda indices: np.maximum(indices, 0))},
     "Gelu": {"always approximates": sets(approximate="tanh")},
-    "Gemm": {"ignores beta": ignores("beta"), "scales C by alpha": lambda c: c.run(beta=c.get("alpha", 1.0) * c.get("beta", 1.0))},
+    "Gemm": {
+        "ignores beta": ignores("beta"),
+        "scales C by alpha": lambda c: c.run(beta=c.get("alpha", 1.0) * c.get("beta", 1.0)),
+    },
     "GreaterOrEqual": {"is strict": sets(op="Greater")},
-    "GridSample": {"ignores align_corners": ignores("align_corners"), "clamps for reflection": replaces("padding_mode", "reflection", "border")},
+    "GridSample": {
+        "ignores align_corners": ignores("align_corners"),
+        "clamps for reflection": replaces("padding_mode", "reflection", "border"),
+    },
     "GRU": {"ignores linear_before_reset": ignores("linear_before_reset")},
     "InstanceNormalization": {"divides the variance by n - 1": after(unbiased)},
     "IsInf": {"ignores detect_negative": ignores("detect_negative")},
@@ -174,7 +187,9 @@ BUGS = {
     "LSTM": {"swaps two gates": spoils(1, swaps_gates), "ignores peepholes": spoils(7, lambda _: None)},
     "MatMul": {
         "accumulates in float16": on("float16", sets(numerics="float16-sequential")),
-        "drops the last of an odd number of terms above 8": spoils(0, lambda a: a * (np.arange(a.shape[-1]) < max(8, a.shape[-1] // 2 * 2))),
+        "drops the last of an odd number of terms above 8": spoils(
+            0, lambda a: a * (np.arange(a.shape[-1]) < max(8, a.shape[-1] // 2 * 2))
+        ),
         "leaves a sum of nothing unwritten": after(lambda c, y: y + (c.x.shape[-1] == 0)),
     },
     "MatMulInteger": {"saturates at 16 bits": after(lambda _, y: y.clip(-32768, 32767))},
@@ -185,8 +200,13 @@ BUGS = {
     },
     "Mod": {"ignores fmod on integers": on("int32", sets(fmod=1))},
     "NonMaxSuppression": {"ignores center_point_box": ignores("center_point_box")},
-    "OneHot": {"drops negative indices": spoils(0, lambda indices: np.where(indices < 0, 99, indices).astype(indices.dtype))},
-    "Pad": {"repeats the edge for reflect": replaces("mode", "reflect", "edge"), "ignores the value": spoils(2, lambda _: None)},
+    "OneHot": {
+        "drops negative indices": spoils(0, lambda indices: np.where(indices < 0, 99, indices).astype(indices.dtype))
+    },
+    "Pad": {
+        "repeats the edge for reflect": replaces("mode", "reflect", "edge"),
+        "ignores the value": spoils(2, lambda _: None),
+    },
     "Pow": {"gives NaN for a negative base": on("float32", after(lambda c, y: np.where(c.x < 0, np.nan, y)))},
     "QLinearConv": {"takes the first channel's scale": spoils(4, lambda scales: np.full_like(scales, scales.flat[0]))},
     "QuantizeLinear": {
@@ -213,12 +233,19 @@ BUGS = {
     "ScatterND": {"overwrites for add": replaces("reduction", "add", "none")},
     "Sigmoid": {"overflows to NaN": after(lambda c, y: np.where(c.x > 89, np.nan, y))},
     "Slice": {"includes a negative end": spoils(2, lambda ends: ends + ((ends < -1) & (ends > -99)))},
-    "Softmax": {"does not subtract the maximum": after(naive_softmax), "never flattens": lambda c: c.run(axis=c.get("axis", -1))},
+    "Softmax": {
+        "does not subtract the maximum": after(naive_softmax),
+        "never flattens": lambda c: c.run(axis=c.get("axis", -1)),
+    },
     "Sqrt": {"flushes subnormals": on("float16", after(lambda c, y: np.where(abs(c.x) < 2**-14, 0, y)))},
     "TopK": {"ignores largest": ignores("largest")},
     "Transpose": {"applies the inverse permutation": changes("perm", lambda perm: np.argsort(perm).tolist())},
     "Trilu": {"negates k": spoils(1, lambda k: -k)},
-    "Where": {"blends by multiplying": after(lambda c, y: c.x * c.inputs[1] + ~c.x * c.inputs[2] if y.dtype == np.float32 else y)},
+    "Where": {
+        "blends by multiplying": after(
+            lambda c, y: c.x * c.inputs[1] + ~c.x * c.inputs[2] if y.dtype == np.float32 else y
+        )
+    },
 }
 
 

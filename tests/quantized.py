@@ -1,5 +1,7 @@
 """What the tests of quantized operators share: data, exact rounding into codes, and the peers."""
 
+import copy
+import functools
 import itertools
 import math
 
@@ -84,7 +86,6 @@ def in_onnxruntime_session(model):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.add_session_config_entry("session.x64quantprecision", "1")  # or its sums saturate on CPUs without VNNI
     return onnxruntime.InferenceSession(
         model.SerializeToString() if isinstance(model, onnx.ModelProto) else model, options
     )
@@ -93,6 +94,22 @@ def in_onnxruntime_session(model):
 def in_onnxruntime(op, *inputs, **arguments):
     model, feeds = node_model(op, inputs, **arguments)
     return in_onnxruntime_session(model).run(None, feeds)
+
+
+@functools.cache
+def onnxruntime_saturates(left=np.uint8, right=np.int8):
+    """On x86 without VNNI, it adds pairs of products in 16 bits. Weights of 7 bits are safe there."""
+    a, b = (np.full((4, 4), np.iinfo(dtype).max, dtype) for dtype in (left, right))
+    return bool((in_onnxruntime("MatMulInteger", a, b, opset=21)[0] != a.astype(int) @ b).any())
+
+
+def within_onnxruntime_range(model):
+    """Where it would saturate, the model with its int8 weights halved."""
+    model = copy.deepcopy(model)
+    for tensor in model.graph.initializer if onnxruntime_saturates() else []:
+        if tensor.data_type == onnx.TensorProto.INT8:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor) // 2, tensor.name))
+    return model
 
 
 def in_reference(op, *inputs, **arguments):

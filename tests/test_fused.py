@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 
 import goldref
-from quantized import MICROSOFT, codes, each_byte, in_onnxruntime
+from quantized import MICROSOFT, codes, each_byte, in_onnxruntime, onnxruntime_saturates
 from stepwise import ones
 from support import FLOATS, assert_refused, assert_same_bits, command, each_float, node_model, run
 
@@ -179,7 +179,8 @@ def test_quantized_lstm(random, dtype, per_column):
     def quantized(depth):
         shape = (2, 12) if per_column else (2,)
         zero_points = np.full(shape, 0 if dtype == np.int8 else 128, dtype)
-        return codes(random, dtype, (2, depth, 12)), random.uniform(0.005, 0.01, shape).astype(np.float32), zero_points
+        weights = codes(random, dtype, (2, depth, 12)) // (2 if onnxruntime_saturates(np.uint8, dtype) else 1)
+        return weights, random.uniform(0.005, 0.01, shape).astype(np.float32), zero_points
 
     def product(rows, weights, direction, bias):
         return run("DynamicQuantizeMatMul", rows, *(part[direction] for part in weights), bias, **MICROSOFT)

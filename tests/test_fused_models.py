@@ -12,7 +12,7 @@ from onnxruntime.transformers.optimizer import optimize_model
 import goldref
 import networks
 from model_loaders import LOADERS
-from quantized import in_onnxruntime_session
+from quantized import in_onnxruntime_session, onnxruntime_saturates
 from support import parse
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning")
@@ -91,7 +91,7 @@ def test_minilm_after_the_optimizer_for_transformers(tmp_path):
 
 
 def dynamic(model, folder):
-    quantization.quantize_dynamic(model, folder / "dynamic.onnx")
+    quantization.quantize_dynamic(model, folder / "dynamic.onnx", reduce_range=onnxruntime_saturates())
     return folder / "dynamic.onnx"
 
 
@@ -102,7 +102,9 @@ def test_a_network_in_fewer_bits(name, form, tmp_path):
     if form == "dynamic":
         model = dynamic(model, tmp_path)
     elif form == "QDQ":
-        model = networks.quantized(model, feeds, quant_format=quantization.QuantFormat.QDQ)
+        model = networks.quantized(
+            model, feeds, quant_format=quantization.QuantFormat.QDQ, reduce_range=onnxruntime_saturates()
+        )
     else:
         model = convert_float_to_float16(model, keep_io_types=True)
     # One code that is off by one spreads, and onnxruntime skips most roundings into float16.

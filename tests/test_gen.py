@@ -15,6 +15,7 @@ from command_support import assert_fails, checked_json
 from disagreements import CHECKER, is_settled
 from generated import OPERATORS, Case, cases_in, drawn_cases, results_of, suite
 from generated_docs import rules_in_sources
+from goldref import _native
 from support import command
 
 pytestmark = pytest.mark.usefixtures("empty_folder")
@@ -22,7 +23,9 @@ pytestmark = pytest.mark.usefixtures("empty_folder")
 PARTS = 8
 
 # These rules are about a request, a file or a limit, and not about a model.
-OTHER_FAMILIES = "check compare diff extract file gen input limit manifest numerics output plugin run support test usage"
+OTHER_FAMILIES = (
+    "check compare diff extract file gen input limit manifest numerics output plugin run support test usage"
+)
 OTHER_RULES = {"accumulator.overflow", "tensor.reshape"}
 UNPREDICTABLE = """bitcast.bool cast.range div.zero mean.empty multinomial.logits nms.score onehot.index pow.range
     quantize.nan reduce.range rnn.no-steps sample.coordinate scan.padding scatter.repeated shrink.range signal.window
@@ -91,7 +94,10 @@ def test_deprecated_versions_come_with_the_disputed_cases():
     [
         ("Gemm", {"transA": [0, 1], "transB": [0, 1]}),
         ("GridSample", {"mode": ["nearest", "linear"], "padding_mode": ["zeros", "border", "reflection"]}),
-        ("GRU", {"direction": ["forward", "reverse", "bidirectional"], "layout": [0, 1], "linear_before_reset": [0, 1]}),
+        (
+            "GRU",
+            {"direction": ["forward", "reverse", "bidirectional"], "layout": [0, 1], "linear_before_reset": [0, 1]},
+        ),
         ("Resize", {"coordinate_transformation_mode": ["align_corners", "asymmetric"], "mode": ["linear", "cubic"]}),
     ],
 )
@@ -123,9 +129,14 @@ def digests(*arguments):
 def test_a_seed_fixes_the_bytes_and_filters_only_leave_cases_out():
     ops = "--op", "Conv", "Softmax", "LSTM"
     whole = digests(*ops, "--seed", 7)
-    assert digests(*ops, "--seed", 7, "--simd", "SCALAR") == whole != digests(*ops, "--seed", 8)
-    for part in (["--op", "Conv"], [*ops, "--dtype", "float16"], [*ops, "--size", "standard"], [*ops, "--size", "smoke"]):
-        assert {} != (files := digests(*part, "--seed", 7))
+    assert digests(*ops, "--seed", 7, "--simd", _native.simd_targets()[-1]) == whole != digests(*ops, "--seed", 8)
+    for part in (
+        ["--op", "Conv"],
+        [*ops, "--dtype", "float16"],
+        [*ops, "--size", "standard"],
+        [*ops, "--size", "smoke"],
+    ):
+        assert (files := digests(*part, "--seed", 7)) != {}
         assert files.items() < whole.items()
 
 

@@ -9,8 +9,8 @@ from onnx import helper, numpy_helper
 
 import goldref
 import oracle
-from oracle_ml import F32, INF, NAN, PREDICTORS, TRANSFORMS, labels_of, probit
 from generated import code_of, drawn_cases
+from oracle_ml import F32, INF, NAN, PREDICTORS, TRANSFORMS, labels_of, probit
 from support import assert_refused, assert_same_bits, check_bits, ints, node_model, on_every_target, run
 
 ML = {"domain": "ai.onnx.ml", "opset": 4}

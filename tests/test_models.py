@@ -5,7 +5,6 @@ import subprocess
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import goldref
@@ -43,11 +42,12 @@ each_network = pytest.mark.parametrize(
 @each_network
 def test_agrees_with_onnxruntime(load):
     model, feeds = load()
-    optimised, plain = onnxruntime.InferenceSession(model), in_onnxruntime_session(model)
-    outputs = (session.run(None, feeds) for session in (goldref.Session(model), plain, optimised))
-    for actual, wanted, other in zip(*outputs, strict=True):
-        # A vocoder amplifies rounding errors, so that onnxruntime's two modes differ by more than usual.
-        tolerance = max(1e-4 * np.abs(wanted).max(), np.abs(wanted - other).max())
+    peer = in_onnxruntime_session(model)
+    # A vocoder amplifies rounding errors, so its nodes are also judged one by one.
+    is_vocoder = load is LOADERS["piper"]
+    assert not is_vocoder or goldref.check(model, feeds, peer).faults == []
+    for actual, wanted in zip(goldref.Session(model).run(None, feeds), peer.run(None, feeds), strict=True):
+        tolerance = (1e-3 if is_vocoder else 1e-4) * np.abs(wanted).max()
         np.testing.assert_allclose(actual, wanted, rtol=0, atol=tolerance, strict=True)
 
 

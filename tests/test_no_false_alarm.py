@@ -7,7 +7,7 @@ from onnx.reference import ReferenceEvaluator
 
 import goldref
 from conversions import CONVERSIONS, feeds_for, real_models, why_impossible
-from quantized import in_onnxruntime_session
+from quantized import in_onnxruntime_session, within_onnxruntime_range
 
 pytestmark = pytest.mark.filterwarnings("ignore::goldref.ModelWarning", "ignore::RuntimeWarning")
 
@@ -41,7 +41,7 @@ def test_no_false_alarm(name, conversion):
     converted = CONVERSIONS[conversion](model, feeds)
     assert_passes(goldref.diff(model, converted, feeds))
 
-    feeds = feeds_for(converted, feeds)
+    converted, feeds = within_onnxruntime_range(converted), feeds_for(converted, feeds)
     assert_passes(goldref.check(converted, feeds, in_onnxruntime_session(converted)))
     try:
         tensors = ReferenceEvaluator(converted).run(None, feeds, intermediate=True)

@@ -25,9 +25,9 @@ from onnx_cases import (
     node_tests,
     plain,
 )
-from support import SHARED, needs_shared, node_model
+from support import BUILD, node_model
 
-FORMER_TESTS = "models/onnx-tests"
+FORMER_TESTS = BUILD / "onnx-1.23/onnx/backend/test/data"  # the Makefile unpacks that release
 FORMER_KINDS = {"PyTorchConverted": "pytorch-converted", "PyTorchOperator": "pytorch-operator"}
 
 
@@ -35,8 +35,8 @@ FORMER_KINDS = {"PyTorchConverted": "pytorch-converted", "PyTorchOperator": "pyt
 def runner():
     node_tests()
     tests = onnx.backend.test.BackendTest(goldref.backend)
-    for kind, folder in FORMER_KINDS.items() if (SHARED / FORMER_TESTS).is_dir() else []:
-        for case in load_model_tests(str(SHARED / FORMER_TESTS), folder):
+    for kind, folder in FORMER_KINDS.items():
+        for case in load_model_tests(str(FORMER_TESTS), folder):
             tests._add_model_test(case, kind)
     return tests
 
@@ -46,8 +46,8 @@ def runner():
     [
         ("Node", 2228),
         ("Simple", 23),
-        pytest.param("PyTorchConverted", 82, marks=needs_shared(FORMER_TESTS)),
-        pytest.param("PyTorchOperator", 35, marks=needs_shared(FORMER_TESTS)),
+        ("PyTorchConverted", 82),
+        ("PyTorchOperator", 35),
     ],
 )
 def test_the_runner_passes_all_but_the_wrong_cases(kind, least):

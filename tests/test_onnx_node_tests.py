@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+from generated import results_of
 from onnx_cases import WRONG, node_tests
-from support import command
 
 
 def message_of(value, info):
@@ -32,7 +32,6 @@ def save_case(case, folder):
 def test_all_pass_but_the_wrong_ones(tmp_path):
     for case in node_tests():
         save_case(case, tmp_path / case.name)
-    report = command("test", ".", cwd=tmp_path).stdout
-    lines = [line.split() for line in report.splitlines()[:-1] if not line.startswith(" ")]
-    verdicts = {path.removeprefix("./"): verdict for verdict, path in lines}
-    assert verdicts == {case.name: "failed" if case.name in WRONG else "passed" for case in node_tests()}
+    report = results_of(".", cwd=tmp_path)
+    outcomes = {result["name"]: result["outcome"] for result in report["results"]}
+    assert outcomes == {case.name: "wrong result" if case.name in WRONG else "pass" for case in node_tests()}

@@ -8,7 +8,7 @@ from onnxruntime.quantization import QuantFormat
 
 import goldref
 import networks
-from quantized import assert_nearly_same_codes, in_onnxruntime_session
+from quantized import assert_nearly_same_codes, in_onnxruntime_session, within_onnxruntime_range
 from support import assert_same_bits, on_every_target
 
 
@@ -47,7 +47,7 @@ def test_mobilenet(form):
     (first,), session = goldref.Session(model, 1).run(None, feeds), goldref.Session(model, 3)
     for _ in on_every_target():
         assert_same_bits(session.run(None, feeds)[0], first)
-    assert_agrees_node_by_node(model, feeds)
+    assert_agrees_node_by_node(within_onnxruntime_range(model), feeds)
 
 
 def test_minilm():
@@ -59,4 +59,4 @@ def test_minilm():
     ours, theirs = (s.run(None, feeds)[0] for s in (goldref.Session(model), in_onnxruntime_session(model)))
     cosines = (ours * theirs).sum(-1) / np.linalg.norm(ours, axis=-1) / np.linalg.norm(theirs, axis=-1)
     assert cosines.mean() > 0.99
-    assert_agrees_node_by_node(model, feeds)
+    assert_agrees_node_by_node(within_onnxruntime_range(model), feeds)

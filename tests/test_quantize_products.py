@@ -18,6 +18,7 @@ from quantized import (
     exact,
     in_onnxruntime,
     in_reference,
+    onnxruntime_saturates,
     real,
     requantized,
     scales,
@@ -134,7 +135,8 @@ def test_matmul_integer_is_exact(random, left, right):
         check_bits(expected, "MatMulInteger", a, b, *zeros)
         if a.size and b.size and of_a == of_b == ():
             assert_same_bits(np.asarray(in_reference("MatMulInteger", a, b, *zeros)[0]), expected)
-            assert_same_bits(in_onnxruntime("MatMulInteger", a, b, *zeros, opset=21)[0], expected)
+            if not onnxruntime_saturates(left, right):
+                assert_same_bits(in_onnxruntime("MatMulInteger", a, b, *zeros, opset=21)[0], expected)
 
 
 @each_byte_pair
@@ -214,7 +216,7 @@ def test_qgemm_rounds_once(random, left, right, kind):
         inputs = a.T.copy() if trans_a else a, *of_a, b.T.copy() if trans_b else b, *of_b, c, *of_y
         arguments = {"transA": trans_a, "transB": trans_b, "alpha": float(alpha), **MICROSOFT}
         check_bits(expected, "QGemm", *inputs, **arguments)
-        if kind == "usual" and left == U8:
+        if kind == "usual" and left == U8 and not onnxruntime_saturates(left, right):
             (theirs,) = in_onnxruntime("QGemm", *inputs, **arguments)
             assert_nearly_same_codes(theirs, expected) if of_y else np.testing.assert_allclose(theirs, expected, 1e-6)
 
@@ -228,13 +230,14 @@ def test_integer_products_to_floats_round_once(random, left, right, dtype):
     values = real(a, factors[0], zeros[0]) @ real(b, factors[1], zeros[1]) + exact(bias)
     expected, inputs = oracle.rounded(values.flat, dtype, values.shape), (a, b, *factors, *zeros, bias)
     check_bits(expected, "MatMulIntegerToFloat", *inputs, **MICROSOFT)
-    if dtype == np.float32 and left == U8:
+    if dtype == np.float32 and left == U8 and not onnxruntime_saturates(left, right):
         np.testing.assert_allclose(in_onnxruntime("MatMulIntegerToFloat", *inputs, **MICROSOFT)[0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", BYTES, ids=str)
 def test_dynamic_quantize_matmul_follows_its_steps(random, dtype):
     a, b, bias = samples.draw(random, "normal", FLOATS[0], (2, 3, 40)), codes(random, dtype, (40, 5)), f(5)
+    b = b // 2 if onnxruntime_saturates(U8, dtype) else b
     of_b = scales(random, "usual", (5,), 0.01), codes(random, dtype, (5,))
     values = real(*in_reference("DynamicQuantizeLinear", a, outputs=3)) @ real(b, *of_b) + 1
     expected = oracle.rounded(values.flat, FLOATS[0], values.shape)

@@ -117,7 +117,9 @@ def test_a_tolerance_holds_for_others_and_bits_for_goldref():
     file = case / "test_data_set_0/output_0.pb"
     right = numpy_helper.to_array(onnx.load_tensor(file))
     for units, theirs in [(2, "pass"), (2**12, "wrong result")]:
-        onnx.save_tensor(numpy_helper.from_array((right.view(np.int32) + units).astype(np.int32).view(np.float32)), file)
+        onnx.save_tensor(
+            numpy_helper.from_array((right.view(np.int32) + units).astype(np.int32).view(np.float32)), file
+        )
         assert [*outcomes(results_of(case, "--command", OWN_COMMAND)).values()] == [theirs]
         assert [*outcomes(results_of(case)).values()] == ["wrong result"]
 
@@ -214,7 +216,11 @@ def test_dask_gives_the_local_result_though_a_worker_is_killed(monkeypatch):
     local = results_of("suite", "--backend", "moody_backend")
     Path("starts").write_text("")
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client, ThreadPoolExecutor(1) as side:
+    with (
+        distributed.LocalCluster(**options) as cluster,
+        distributed.Client(cluster) as client,
+        ThreadPoolExecutor(1) as side,
+    ):
         workers = list(client.run(os.getpid).values())
         run = side.submit(goldref.run_suite, "suite", backend="moody_backend", executor=client.get_executor())
         wait_until(lambda: len(starts()) == 2)

@@ -5,8 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from goldref import _native
 from generated import is_float
+from goldref import _native
 from support import BUILD, FLOATS
 from unary_functions import UNARY_FUNCTIONS, types_allowed
 

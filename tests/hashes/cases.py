@@ -13,7 +13,8 @@ from PIL import Image
 
 import networks
 from backend_worker import proto_of
-from generated import NEWEST_OPSETS, OPERATORS, Case as GeneratedCase, dtype_of, is_float, suite
+from generated import NEWEST_OPSETS, OPERATORS, dtype_of, is_float, suite
+from generated import Case as GeneratedCase
 from hashes.stable import StableRandom
 from support import FLOATS, ROOT, node_model
 from unary_functions import UNARY_FUNCTIONS, types_allowed

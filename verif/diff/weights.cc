@@ -113,12 +113,13 @@ Tensor numbersAlong(const Tensor& vector, int rank, int axis) {
 }
 
 // The axis of the weights that runs along the output's channels.
-std::optional<int> channelAxisOf(const Site& site) {
+std::optional<int> channelAxisOf(const Replay& replay, const Site& site) {
   if (site.origin.op == "Conv") return 0;
   const auto* const transposed = dynamic_cast<const ConvTransposeNode*>(site.node.get());
   if (transposed != nullptr && transposed->groups == 1) return 1;
   const auto* const gemm = dynamic_cast<const GemmNode*>(site.node.get());
-  return gemm != nullptr && gemm->beta == 1 ? std::optional(gemm->transposeB ? 0 : 1) : std::nullopt;
+  const bool hasColumnsAsChannels = gemm != nullptr && replay.info(site.outputs[0].value).mayHaveRank(2);
+  return hasColumnsAsChannels && gemm->beta == 1 ? std::optional(gemm->transposeB ? 0 : 1) : std::nullopt;
 }
 
 // y = (w x + b - mean) f + shift, with f = scale / sqrt(variance + epsilon).
@@ -207,7 +208,7 @@ bool foldBatchNorms(const Replay& replay, Region& region, Values& values) {
     const auto makesInput = [&](const Site& site) { return site.outputs[0].value == norm->inputs[0].value; };
     const bool isPlain = node != nullptr && !node->isTraining && !node->isPerActivation;
     const auto product = isPlain ? std::find_if(region.sites.begin(), norm, makesInput) : norm;
-    const std::optional<int> axis = product != norm ? channelAxisOf(*product) : std::nullopt;
+    const std::optional<int> axis = product != norm ? channelAxisOf(replay, *product) : std::nullopt;
     if (axis && usesOf(norm->inputs[0].value) == 1 && hasOwnConstants(*norm) && hasOwnConstants(*product)) {
       fold(replay, *norm, *product, *axis, values);
       norm = region.sites.erase(norm);

@@ -169,9 +169,11 @@ void forEachMutation(const Sketch& valid, Visit visit) {
 
 bool restsOnReading(const Sketch& changed, const Diagnostic& fault) {
   const std::string& op = changed.node.op;
-  // Only Unsqueeze forbids it. A flag that is not 0 may count as set, and a window that does not fit may give no output.
+  // Only Unsqueeze forbids it. A flag that is not 0 may count as set, and a window that does not fit may give no
+  // output.
   if (fault.rule == "axis.repeated") return op != "Unsqueeze";
-  return fault.message.ends_with("must be 0 or 1") || fault.rule == "window.size" || (fault.rule == "ml.unknown-key" && op == "CastMap");
+  return fault.message.ends_with("must be 0 or 1") || fault.rule == "window.size" ||
+         (fault.rule == "ml.unknown-key" && op == "CastMap");
 }
 
 }  // namespace goldref::gen

@@ -101,7 +101,7 @@ std::vector<Path> findCases(const std::vector<std::string>& roots) {
   return cases;
 }
 
-Case::Case(const Path& folder)
+CaseFolder::CaseFolder(const Path& folder)
     : folder_(folder), model_(modelIn(folder).value_or(folder / "model.onnx")), dataSets_(dataSetsIn(folder)) {
   if (const Path file = folder / CaseNote::kFile; exists(file)) {
     noteText_ = readFile(file);
@@ -111,7 +111,7 @@ Case::Case(const Path& folder)
   if (dataSets_.empty()) fail(Status::BadInput, "test.data", "'{}' holds no test_data_set_N folder", folder.string());
 }
 
-Index Case::size() const {
+Index CaseFolder::size() const {
   std::uintmax_t bytes = file_size(model_);
   for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(dataSets_.front())) {
     if (entry.path().filename().string().starts_with("input_")) bytes += entry.file_size();
@@ -119,13 +119,13 @@ Index Case::size() const {
   return static_cast<Index>(bytes);
 }
 
-std::string Case::digest() const {
+std::string CaseFolder::digest() const {
   const std::string both = hashOfFile(model_) + noteText_;
   return hashOf(Tensor::view(DType::UInt8, {std::ssize(both)}, both.data())).substr(0, 16);
 }
 
-std::optional<Wrong> Case::judge(const Path& dataSet, std::span<const ValueInfo> outputs,
-                                 const std::vector<Value>& actual, bool needsBits) const {
+std::optional<Wrong> CaseFolder::judge(const Path& dataSet, std::span<const ValueInfo> outputs,
+                                       const std::vector<Value>& actual, bool needsBits) const {
   const bool isGenerated = !note_.tolerances.empty();
   const std::vector<NamedValue> expected = readDataSet(dataSet, "output", outputs);
   if (expected.size() != outputs.size() || (isGenerated && note_.tolerances.size() != outputs.size())) {

@@ -18,9 +18,9 @@ struct Wrong {
   std::string message;
 };
 
-class Case {
+class CaseFolder {
  public:
-  explicit Case(const Path& folder);
+  explicit CaseFolder(const Path& folder);
 
   [[nodiscard]] const Path& model() const { return model_; }
   [[nodiscard]] const std::vector<Path>& dataSets() const { return dataSets_; }

@@ -68,7 +68,7 @@ std::vector<CaseResult> resumableResults(const Path& path, const RunHeader& head
   std::set<std::string> wanted(cases.begin(), cases.end());
   std::erase_if(earlier.cases, [&](const CaseResult& result) {
     try {
-      return wanted.erase(result.path) == 0 || Case(result.path).digest() != result.digest;
+      return wanted.erase(result.path) == 0 || CaseFolder(result.path).digest() != result.digest;
     } catch (const Error&) {
       return true;
     }

@@ -29,7 +29,7 @@ Runner::Runner(Subject subject, int jobs)
 CaseResult Runner::resultOf(System& system, const Path& folder, FunctionRef<void()> tick) const {
   CaseResult result{folder.lexically_normal().string(), folder.string()};
   try {
-    const Case testCase(folder);
+    const CaseFolder testCase(folder);
     const CaseNote& note = testCase.note();
     result = {note.name.empty() ? result.name : note.name,
               result.path,

@@ -23,7 +23,7 @@ class Goldref final : public System {
  public:
   explicit Goldref(Options options) : options_(std::move(options)) {}
 
-  Answer run(const Case& testCase, const Path& dataSet, FunctionRef<void()> tick) override {
+  Answer run(const CaseFolder& testCase, const Path& dataSet, FunctionRef<void()> tick) override {
     Options options = options_;
     options.strict = options.strict || testCase.note().isInvalid;
     try {
@@ -60,7 +60,7 @@ class External : public System {
     remove_all(scratch_, ignored);
   }
 
-  Answer run(const Case& testCase, const Path& dataSet, FunctionRef<void()> tick) final {
+  Answer run(const CaseFolder& testCase, const Path& dataSet, FunctionRef<void()> tick) final {
     const Path folder = scratch_ / "outputs";
     remove_all(folder);
     create_directory(folder);

@@ -45,7 +45,7 @@ class System {
   virtual ~System() = default;
 
   // Calls `tick` now and then, which may throw. Throws itself if the case cannot be read, or the system not started.
-  virtual Answer run(const Case& testCase, const Path& dataSet, FunctionRef<void()> tick) = 0;
+  virtual Answer run(const CaseFolder& testCase, const Path& dataSet, FunctionRef<void()> tick) = 0;
 };
 
 std::unique_ptr<System> systemFor(const Subject& subject);
