@@ -257,8 +257,8 @@ def main() -> None:
     chosen = parser.parse_args().only
     with tempfile.TemporaryDirectory() as folder:
         cases: dict[str, Case] = {}
-        for name, make in [("ResNet-50", networks.resnet50), ("MobileNetV2", networks.mobilenet_v2)]:
-            model, feeds = make(), networks.image_feeds()
+        feeds = networks.image_feeds()
+        for name, model in {"ResNet-50": networks.resnet50(), "MobileNetV2": networks.mobilenet_v2()}.items():
             for row, variant in {name: model, f"{name} int8": networks.quantized(model, feeds)}.items():
                 cases[row] = Path(folder, f"{row}.onnx"), feeds
                 onnx.save(variant, cases[row][0])

@@ -11,6 +11,7 @@ import onnx
 import pytest
 from onnx.backend.test.loader import load_model_tests
 
+from backend_worker import read_values
 from command_support import assert_fails, checked_json
 from disagreements import CHECKER, is_settled
 from generated import OPERATORS, Case, cases_in, drawn_cases, results_of, suite
@@ -51,6 +52,16 @@ def is_refused(case):
     return False
 
 
+def lets_zeros_pass(case):
+    """Though its first output is not zero."""
+    tolerances = np.array(case.note["tolerances"][0], float)
+    if not tolerances.any():
+        return False
+    (y,) = read_values(case.folder / "test_data_set_0", "output", case.model.graph.output[:1]).values()
+    sizes = np.abs((y.ravel().view(y.real.dtype) if y.dtype.kind == "c" else y.ravel()).astype(float))
+    return (sizes > 0.5).any() and np.isfinite(sizes).all() and not (sizes > tolerances).any()
+
+
 @pytest.mark.parametrize("part", range(PARTS))
 def test_the_full_suite(part, seed):
     ops = list(OPERATORS)[part::PARTS]
@@ -60,6 +71,7 @@ def test_the_full_suite(part, seed):
         assert set().union(*map(required_types, ops)) - covered == set()
         assert [case.folder.name for case in cases if "disputed" in case.note] == []
         assert [case.folder.name for case in cases if is_refused(case) and not is_settled(CHECKER, case)] == []
+        assert [case.folder.name for case in cases if lets_zeros_pass(case)] == []
 
         used = {(case.op, attribute.name) for case in cases for attribute in case.node.attribute}
         known = {(op, name) for op in ops for name in OPERATORS[op][-1].attributes if not OPERATORS[op][-1].deprecated}
@@ -141,11 +153,16 @@ def test_a_seed_fixes_the_bytes_and_filters_only_leave_cases_out():
 
 
 def test_an_opset_takes_the_versions_in_force():
-    cases = drawn_cases("--op", "Pad", "Gelu", "--opset", "14-18", "--size", "standard")
+    cases = drawn_cases("--op", "Pad", "--opset", "14-18", "--size", "standard")
     assert {(case.op, case.version, case.model.opset_import[0].version) for case in cases} == {
         ("Pad", 13, 14),
         ("Pad", 18, 18),
     }
+
+
+def test_faults_of_structure_come_in_any_opset():
+    with suite("--opset", 13, "--size", "smoke") as folder:
+        assert onnx.load(folder / "invalid/Graph/Graph-graph.cycle/model.onnx").opset_import[0].version == 13
 
 
 def test_onnx_finds_the_cases_and_their_notes_fit_the_schema():
@@ -165,4 +182,4 @@ def test_a_suite_replaces_an_earlier_one_and_nothing_else():
     assert_fails(2, "gen.folder", "'valid'", "gen", "-o", "mine")
     assert_fails(2, "usage.filter", "'Relux'", "gen", "-o", "out", "--op", "Relux")
     assert_fails(2, "usage.filter", "'half'", "gen", "-o", "out", "--dtype", "half")
-    assert_fails(2, "usage.filter", "no case", "gen", "-o", "out", "--op", "Gelu", "--opset", "11")
+    assert_fails(2, "usage.filter", "no case of Gelu", "gen", "-o", "out", "--op", "Abs", "Gelu", "--opset", "11")

@@ -1,6 +1,5 @@
 """`goldref test` on commands and backends: its outcomes, its reports, and runs that are split or killed."""
 
-import json
 import os
 import shutil
 import signal
@@ -22,7 +21,7 @@ from generated import results_of
 from support import BUILD, ROOT, command
 
 MOODY = "--backend", "moody_backend", "--timeout", "1"
-OWN_COMMAND = f"{BUILD}/goldref run {{model}} -i {{inputs}} -o {{outputs}}"
+OWN_COMMAND = f"{BUILD}/goldref run --strict {{model}} -i {{inputs}} -o {{outputs}}"
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +41,11 @@ def outcomes(report):
 
 def starts():
     return Path("starts").read_text().split()
+
+
+def all_have_ended():
+    states = [subprocess.run(["cat", f"/proc/{process}/stat"], capture_output=True).stdout for process in starts()]
+    return all(not state or state.split()[2] in b"ZX" for state in states)
 
 
 def test_each_outcome_costs_one_case_and_shows_in_each_report():
@@ -90,6 +94,9 @@ def test_failures_are_grouped_by_their_cause():
         ("true", "wrong result", "invalid model accepted"),
         ("exit 3 #", "wrong result", "pass"),
         ("exit 4 #", "unsupported", "unsupported"),
+        (f"sh -c '{OWN_COMMAND}'", "pass", "pass"),
+        ("rm -r {outputs}", "wrong result", "invalid model accepted"),
+        ("exit 127 #", "crash", "crash"),
         ("false", "crash", "pass"),
         ("sh -c 'kill -9 $$'; exit $? #", "crash", "crash"),
         ("sleep 100 & echo $! >> starts; wait #", "timeout", "timeout"),
@@ -102,9 +109,7 @@ def test_a_command_answers_by_its_files_and_its_status(script, valid, invalid):
     report = results_of(*cases, "--command", script, "--timeout", 0.5 if "sleep" in script else 60)
     assert outcomes(report) == {"Relu-14-float32-0": valid, "Relu-14-type.constraint": invalid}
     assert not Path("pwned").exists()
-    for process in starts() if "sleep" in script else []:
-        state = Path(f"/proc/{process}/stat")
-        assert not state.exists() or state.read_text().split()[2] in "ZX"
+    assert "sleep" not in script or all_have_ended()
 
 
 def test_the_own_command_passes_sequences_and_maps():
@@ -192,9 +197,38 @@ def test_shards_merge_into_the_local_result_though_one_is_killed():
 def test_a_case_that_has_changed_is_not_resumed():
     (case,) = generate("Abs")
     command("test", "suite", "--results", "results")
-    note = json.loads((case / "case.json").read_text())
-    (case / "case.json").write_text(json.dumps(note | {"expect": "invalid"}))
-    assert results_of("suite", "--results", "results", "--resume")["counts"]["invalid model accepted"] == 1
+    assert_fails(
+        2,
+        "test.results",
+        "numerics exact",
+        "test",
+        "suite",
+        "--results",
+        "results",
+        "--resume",
+        "--numerics",
+        "float32-fma",
+    )
+    onnx.save_tensor(numpy_helper.from_array(np.float32(-1)), case / "test_data_set_0/output_0.pb")
+    assert results_of("suite", "--results", "results", "--resume")["counts"]["wrong result"] == 1
+
+
+def test_shards_of_different_suites_do_not_merge():
+    for seed in (1, 2):
+        command("gen", "-o", "suite", "--op", "Abs", "Neg", "--size", "smoke", "--seed", seed)
+        command("test", "suite", "--shard", f"{seed}/2", "--results", seed)
+    assert_fails(2, "test.results", "not of one run", "test", "--merge", "1", "2")
+
+
+@pytest.mark.parametrize("end", [signal.SIGINT, signal.SIGKILL])
+def test_a_hanging_backend_ends_with_goldref(end):
+    generate("Abs", "Cos")
+    line = [BUILD / "goldref", "test", "suite", "--backend", "moody_backend", "--results", "results", "-j", "2"]
+    run = subprocess.Popen(line, env=os.environ | {"TMPDIR": str(Path.cwd())})
+    wait_until(lambda: Path("results").exists() and "Abs" in Path("results").read_text())
+    run.send_signal(end)
+    assert run.wait(30) == -end
+    wait_until(all_have_ended)
 
 
 def test_an_executor_starts_a_backend_once_for_each_worker():

@@ -97,7 +97,8 @@ class Checker::Pass {
   }
 
   void release(ValueId id, int readers) {
-    if ((readers_[id] -= readers) > 0) return;
+    readers_[id] -= readers;
+    if (readers_[id] > 0) return;
     values_.erase(id);
     disturbed_.erase(id);
   }

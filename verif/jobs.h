@@ -1,24 +1,16 @@
 #pragma once
 
-#include <atomic>
+#include <stop_token>
 
-#include "core/workers.h"
+#include "core/function_ref.h"
+#include "goldref/tensor.h"
 
 namespace goldref {
 
-// Hands out the tasks below `count` one at a time, for those that take very different times. No two threads are the
-// same `job` at once. After an exception, no further task starts.
-inline void forEachTask(const Workers& workers, Index count, FunctionRef<void(Index job, Index task)> run) {
-  constexpr double kWorthAThread = 1e9;
-  std::atomic<Index> next = 0;
-  workers.share(std::min<Index>(workers.threads(), count), kWorthAThread, [&](Range jobs) {
-    try {
-      for (Index task = next++; task < count; task = next++) run(jobs.begin, task);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  });
-}
+// Hands out the tasks below `count` one at a time, to `jobs` threads or else one for each CPU. Meanwhile the caller's
+// thread calls `tick` now and then. After an exception from either, no task starts and those that run are asked to
+// stop.
+void forEachTask(int jobs, Index count, FunctionRef<void(int job, Index task, const std::stop_token&)> run,
+                 FunctionRef<void()> tick);
 
 }  // namespace goldref

@@ -28,6 +28,8 @@ struct GatherNdNode : GraphNode {
 
 // Inputs: data, indices, updates.
 struct ScatterNode : GraphNode {
+  [[nodiscard]] ErrorBound errorBound(const Evaluation& e) const override;
+
   std::optional<Arithmetic> reduction;  // else an update replaces its target
   bool averages = false;                // the sum is divided by its number of terms
 };

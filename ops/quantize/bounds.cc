@@ -8,11 +8,14 @@
 namespace goldref {
 namespace {
 
-// Marks the codes that change when the output's scale moves by a relative `shift`.
+// How far each code moves when the output's scale does by a relative `shift`: by 1, or for a float to its neighbour.
 ErrorBound tieBound(const GraphNode& node, const Evaluation& e, int scalePort, double shift) {
+  const bool hasFloatCodes = kAllFloatTypes.contains(e.result.dtype());
   Tensor nearTie(DType::Bool, e.result.shape());
   const std::span marks = nearTie.elements<bool>();
   std::ranges::fill(marks, false);
+  Tensor gaps(DType::Float64, hasFloatCodes ? e.result.shape() : Shape{0});
+  setAll(0, Sink::of(gaps));
   const Tensor& scale = e.input(scalePort);
   for (const double factor : {1 - shift, 1 + shift}) {
     const Tensor moved = e.mapped(scale, [&](std::span<double> scales) {
@@ -27,8 +30,12 @@ ErrorBound tieBound(const GraphNode& node, const Evaluation& e, int scalePort, d
     const std::span after(static_cast<const std::uint8_t*>(codes.data()), codes.byteSize());
     // Neighbouring codes differ in their lowest byte.
     for (std::size_t i = 0; i < marks.size(); ++i) marks[i] = marks[i] || before[i * width] != after[i * width];
+    for (Index i = 0; double& gap : gaps.elements<double>()) {
+      gap = std::fmax(gap, std::abs(widened(Source::of(codes), i) - widened(Source::of(e.result), i)));
+      ++i;
+    }
   }
-  return {.nearTie = nearTie};
+  return {.nearTie = hasFloatCodes ? gaps : nearTie};
 }
 
 }  // namespace
@@ -55,6 +62,9 @@ ErrorBound DynamicQuantizeNode::errorBound(const Evaluation& /*e*/) const {
 // accumulator, and by a quarter of a code at most.
 ErrorBound QuantizedProductNode::errorBound(const Evaluation& e) const {
   if (e.result.dtype() == DType::Int32) return {};
+  if (kByteFloatTypes.contains(e.result.dtype()))
+    return tieBound(*this, e, y.scale,
+                    std::ldexp(1, std::max(-15, 2 - formatOf(e.input(y.scale).dtype()).mantissaBits)));
   if (!kAllIntegerTypes.contains(e.result.dtype())) return compoundBound(e);
   Inputs inputs = e.inputs;
   inputs[y.scale] = inputs[y.zeroPoint] = Value();

@@ -24,7 +24,11 @@ Results runCases(const Arguments& arguments) {
   std::vector<Path> cases = shard.partOf(all);
   const std::size_t total = cases.size();
 
-  Results results{{subject.name(), shard, std::ssize(all)}, {}};
+  const std::string settings =
+      fmt::format("numerics {}{}{}", subject.options.numerics, subject.options.strict ? ", strict" : "",
+                  test.subject.python.empty() ? "" : ", python " + test.subject.python);
+  Results results{{subject.name(), settings, shard, std::ssize(all), test.results.empty() ? "" : digestOfSuite(all)},
+                  {}};
   if (test.resumes) results.cases = resumableResults(test.results, results.header, cases);
   std::set<std::string> done;
   for (const CaseResult& result : results.cases) done.insert(result.path);
@@ -34,8 +38,11 @@ Results runCases(const Arguments& arguments) {
 
   const Interruption interruption;
   Progress progress;
-  const auto take = [&](CaseResult result) {
-    if (file) file->add(result);
+  const auto take = [&](CaseResult& result) {
+    if (file) {
+      result.digest = digestOfCase(result.path);
+      file->add(result);
+    }
     progress.show("case", results.cases.size(), total);
     results.cases.push_back(std::move(result));
   };

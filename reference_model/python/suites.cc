@@ -4,8 +4,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <thread>
-
 #include "python/calls.h"
 #include "verif/suite/runner.h"
 #include "verif/suite/summary.h"
@@ -20,10 +18,7 @@ std::string lineOf(const Json& json) { return json.dump(-1, ' ', false, Json::er
 Texts runCases(Runner& runner, const std::vector<Path>& cases) {
   Texts results;
   SignalCheck signals;
-  const std::thread::id caller = std::this_thread::get_id();
-  const auto tick = [&] {
-    if (std::this_thread::get_id() == caller) signals({}, 0, 0);
-  };
+  const auto tick = [&] { signals({}, 0, 0); };
   runner.run(cases, [&](const CaseResult& result) { results.push_back(lineOf(result.json())); }, tick);
   return results;
 }

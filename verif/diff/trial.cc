@@ -155,7 +155,10 @@ class Trial {
       if (!spread_) spread_.emplace();
       const Disturbance disturbance(workers_, sample);
       // The coarser side mostly explains it alone.
-      if (disturbB(disturbance) && (ruling_.errors = errorsOf(comparison())).passes()) break;
+      if (disturbB(disturbance)) {
+        ruling_.errors = errorsOf(comparison());
+        if (ruling_.errors.passes()) break;
+      }
       disturbA(disturbance, values);
       ruling_.errors = errorsOf(comparison());
       if (isHopeless(ruling_.errors, expected_.size(), sample)) break;

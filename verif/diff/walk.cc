@@ -143,7 +143,7 @@ class Walk {
     const Partner* const source = sourceOfConversion(id);
     ValueId named = names_.partnerOf(id).value_or(kLeftOut);
     if (named != kLeftOut && (pairs_.isPaired(named) || !pairs_.inFirst().isNeeded(named))) named = kLeftOut;
-    if (source != nullptr && !(named != kLeftOut && convertedValueOf(a_, named) == source->a))
+    if (source != nullptr && (named == kLeftOut || convertedValueOf(a_, named) != source->a))
       return convert(id, value, *source);
 
     const Reading reading = read(id, value.tensor());

@@ -179,9 +179,9 @@ std::vector<Operand> onesFor(const Model& model) {
 }  // namespace
 
 void forEachBrokenModel(const SuiteOptions& options, FunctionRef<void(const TestCase&)> take) {
-  for (const BrokenModel& broken : kModels) {
-    if (broken.opset < options.firstOpset || broken.opset > options.lastOpset || !isWanted(options, "float32"))
-      continue;
+  if (!isWanted(options, "float32")) return;
+  for (BrokenModel broken : kModels) {
+    const int ownOpset = std::exchange(broken.opset, std::clamp(broken.opset, options.firstOpset, options.lastOpset));
     Model model = modelOf(broken);
     Sketch sketch{.operands = onesFor(model)};
     if (broken.edit != nullptr) broken.edit(model);
@@ -189,9 +189,10 @@ void forEachBrokenModel(const SuiteOptions& options, FunctionRef<void(const Test
     made.model = model.SerializeAsString();
     made.inputs = sketch.operands;
     const std::vector<Diagnostic> faults = faultsOf(made.model, sketch.feeds());
-    if (faults.size() != 1 || faults[0].rule != broken.rule || faults[0].status != Status::Invalid)
-      throw std::logic_error(fmt::format("the model for {} has other faults: {}", broken.rule,
-                                         faults.empty() ? "none" : Error(faults).what()));
+    const bool isRight = faults.size() == 1 && faults[0].rule == broken.rule && faults[0].status == Status::Invalid;
+    if (!isRight && broken.opset == ownOpset)
+      throw std::logic_error(fmt::format("the model for {} has other faults", broken.rule));
+    if (!isRight) continue;
     // A fault of the graph's structure is none of an operator's.
     const std::string_view family = broken.rule.substr(0, broken.rule.find('.'));
     const bool isStructural =

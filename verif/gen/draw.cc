@@ -50,7 +50,7 @@ void Draw::relate(const std::string& a, const std::string& b,
                   FunctionRef<bool(const ValueType&, const ValueType&)> fit) {
   if (fit(type(a), type(b))) return;
   const bool changesB = !request_.pinned.contains(b);
-  if (!changesB && request_.pinned.contains(a)) throw Unfit{.isHopeless = true};
+  if (!changesB && request_.pinned.contains(a)) throw Unfit(true);
   std::vector<ValueType> choices = signature_.constraint(changesB ? b : a).allowed;
   std::erase_if(choices,
                 [&](const ValueType& other) { return !(changesB ? fit(type(a), other) : fit(other, type(b))); });
@@ -259,7 +259,7 @@ void Draw::trait(std::string_view name, std::string_view value) {
 
 void Draw::requireFlavour() const {
   if (is(Flavour::Plain)) return;
-  if (!hasOffered_) throw Unfit{.isHopeless = true};
+  if (!hasOffered_) throw Unfit(true);
   require(hasTaken_ || specials_ >= (is(Flavour::Edges) ? kLeastEdges : 3));
 }
 

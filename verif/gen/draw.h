@@ -42,8 +42,10 @@ struct Request {
 };
 
 // Thrown when what has been drawn does not go together.
-struct Unfit {
-  bool isHopeless = false;  // the recipe offers nothing of that flavour
+struct Unfit : std::exception {
+  explicit Unfit(bool hopeless = false) : isHopeless(hopeless) {}
+
+  bool isHopeless;  // the recipe offers nothing for that flavour or those types
 };
 
 class Draw : public Random {

@@ -1,8 +1,7 @@
 #include "verif/gen/generator.h"
 
-#include <mutex>
+#include <atomic>
 
-#include "core/float_environment.h"
 #include "io/json.h"
 #include "io/staging.h"
 #include "io/value_files.h"
@@ -104,10 +103,8 @@ Json writeSuite(const Path& folder, const SuiteOptions& options, const std::func
 
   // The last task is that of the models that are written by hand.
   std::vector<Tally> tallies(names.size() + 1);
-  std::mutex mutex;
-  Index done = 0;
-  forEachTask(Workers(options.threads), std::ssize(tallies), [&](Index /*job*/, Index task) {
-    const DefaultFloatEnvironment environment;
+  std::atomic<Index> done = 0;
+  const auto writeCases = [&](int /*job*/, Index task, const std::stop_token& /*stop*/) {
     Tally& tally = tallies[task];
     const auto take = [&](const TestCase& made) {
       const Path family = roots.at(made.note.isInvalid ? 1 : 0) / made.note.op;
@@ -120,9 +117,13 @@ Json writeSuite(const Path& folder, const SuiteOptions& options, const std::func
     task < std::ssize(names) ? void(tally.coverage = drawCases(names[task], options, take))
                              : forEachBrokenModel(options, take);
     tally.operators = tally.valid > 0 ? 1 : 0;
-    const std::scoped_lock lock(mutex);
-    progress(done++, std::ssize(tallies));
-  });
+    ++done;
+  };
+  forEachTask(options.threads, std::ssize(tallies), writeCases, [&] { progress(done, std::ssize(tallies)); });
+  for (std::size_t i = 0; i < names.size() && !options.operators.empty(); ++i) {
+    if (tallies[i].valid == 0)
+      fail(Status::BadInput, "usage.filter", "no case of {} passes those filters", names[i].op);
+  }
 
   Tally total;
   for (const Tally& tally : tallies) total.add(tally);

@@ -22,8 +22,7 @@ struct SuiteOptions {
   int threads = 0;
 };
 
-// Replaces an earlier suite in the folder, and returns the content of its suite.json. `progress` is called one at a
-// time, and may throw.
+// Replaces an earlier suite in the folder, and returns the content of its suite.json. `progress` may throw.
 nlohmann::ordered_json writeSuite(const Path& folder, const SuiteOptions& options,
                                   const std::function<void(Index done, Index total)>& progress);
 

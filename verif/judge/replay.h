@@ -22,7 +22,7 @@ struct Region {
 // One graph, with one sample of its inputs.
 class Replay {
  public:
-  using Step = FunctionRef<Outputs(const Site&, Inputs)>;
+  using Step = FunctionRef<Outputs(const Site&, Inputs&&)>;
 
   // Throws if the feeds do not fit the graph.
   Replay(const Graph& graph, const std::vector<NamedValue>& feeds, const Workers& workers);

@@ -4,6 +4,7 @@ A request on descriptor 3 is three paths, each ended by a zero byte: the model, 
 outputs. The reply is a line of JSON.
 """
 
+import contextlib
 import importlib
 import json
 import os
@@ -120,7 +121,9 @@ def backend_adapter(name: str) -> Run:
 def answer(run: Run, model_file: Path, inputs: Path, folder: Path) -> tuple[str, str]:
     kind = "refused"
     try:
-        model = onnx.load(model_file)
+        model = onnx.load(model_file, load_external_data=False)
+        with contextlib.suppress(Exception):  # it is for the backend to refuse a model that is at fault here
+            onnx.load_external_data_for_model(model, str(model_file.parent))
         outputs = run(model, read_feeds(model, inputs))
         kind = "garbled"
         for position, (value, info) in enumerate(zip(outputs, model.graph.output, strict=True)):

@@ -45,7 +45,7 @@ CaseNote CaseNote::parse(const Path& file, std::string_view text) {
 std::string CaseNote::text() const {
   std::string lines = fmt::format("{{\n  \"format_version\": {}", kFormatVersion);
   const auto add = [&](std::string_view key, const Json& value) {
-    if (value != "")
+    if (!value.is_string() || !value.get_ref<const std::string&>().empty())
       lines += fmt::format(",\n  \"{}\": {}", key, value.dump(-1, ' ', false, Json::error_handler_t::replace));
   };
   add("name", name);

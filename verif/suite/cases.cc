@@ -103,10 +103,7 @@ std::vector<Path> findCases(const std::vector<std::string>& roots) {
 
 CaseFolder::CaseFolder(const Path& folder)
     : folder_(folder), model_(modelIn(folder).value_or(folder / "model.onnx")), dataSets_(dataSetsIn(folder)) {
-  if (const Path file = folder / CaseNote::kFile; exists(file)) {
-    noteText_ = readFile(file);
-    note_ = CaseNote::parse(file, noteText_);
-  }
+  if (const Path file = folder / CaseNote::kFile; exists(file)) note_ = CaseNote::parse(file, readFile(file));
   if (dataSets_.empty() && note_.isInvalid) dataSets_.push_back(folder);
   if (dataSets_.empty()) fail(Status::BadInput, "test.data", "'{}' holds no test_data_set_N folder", folder.string());
 }
@@ -119,9 +116,15 @@ Index CaseFolder::size() const {
   return static_cast<Index>(bytes);
 }
 
-std::string CaseFolder::digest() const {
-  const std::string both = hashOfFile(model_) + noteText_;
-  return hashOf(Tensor::view(DType::UInt8, {std::ssize(both)}, both.data())).substr(0, 16);
+std::string digestOfCase(const Path& folder) try {
+  std::vector<std::string> hashes;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) hashes.push_back(entry.path().filename().string() + hashOfFile(entry));
+  }
+  std::ranges::sort(hashes);
+  return hashOf(Tensor::view(DType::String, {std::ssize(hashes)}, hashes.data())).substr(0, 16);
+} catch (const std::runtime_error&) {
+  return "";
 }
 
 std::optional<Wrong> CaseFolder::judge(const Path& dataSet, std::span<const ValueInfo> outputs,

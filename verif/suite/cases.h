@@ -12,6 +12,9 @@ namespace goldref {
 // The cases at or below those folders, each once, and sorted.
 std::vector<Path> findCases(const std::vector<std::string>& roots);
 
+// Changes with any file of the case. Empty if one cannot be read.
+std::string digestOfCase(const Path& folder);
+
 // How an output is wrong.
 struct Wrong {
   std::string kind;  // "values", "shape", "type" or "count"
@@ -29,9 +32,6 @@ class CaseFolder {
   // Of the model and the inputs, in bytes.
   [[nodiscard]] Index size() const;
 
-  // Changes with the model or the note.
-  [[nodiscard]] std::string digest() const;
-
   // `actual` is in the order of `outputs`. Unless `needsBits`, each may be off by its tolerance.
   [[nodiscard]] std::optional<Wrong> judge(const Path& dataSet, std::span<const ValueInfo> outputs,
                                            const std::vector<Value>& actual, bool needsBits) const;
@@ -40,7 +40,6 @@ class CaseFolder {
   Path folder_;
   Path model_;
   std::vector<Path> dataSets_;
-  std::string noteText_;
   CaseNote note_;
 };
 

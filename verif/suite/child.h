@@ -1,4 +1,4 @@
-// Another program, with all that it starts in turn.
+// Another program, with all that it starts in turn. None of them outlives this object, or this process.
 #pragma once
 
 #include <sys/types.h>
@@ -31,8 +31,20 @@ class Child {
   Event await(double seconds, FunctionRef<void()> tick);
 
  private:
+  // A pair of connected sockets.
+  struct Link {
+    Link();
+    Link(const Link&) = delete;
+    Link& operator=(const Link&) = delete;
+    ~Link();
+
+    int near = -1;
+    int far = -1;
+  };
+
   pid_t process_ = 0;
-  int channel_ = -1;
+  Link channel_;
+  Link lifeline_;
   std::string received_;
 };
 

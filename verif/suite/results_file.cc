@@ -25,7 +25,9 @@ Results read(const Path& path) {
     if (first.at("format_version") != kFormatVersion)
       fail(Status::BadInput, "file.format", "'{}' is of format version {}, which needs a later goldref", path.string(),
            first["format_version"].dump());
-    Results results{{first.at("subject"), Shard::parse(first.at("shard").get<std::string>()), first.at("cases")}, {}};
+    Results results{{first.at("subject"), first.at("settings"), Shard::parse(first.at("shard").get<std::string>()),
+                     first.at("cases"), first.at("suite")},
+                    {}};
     // A run that was killed may have left a line without its end.
     while (std::getline(file, line) && (!file.eof() || Json::accept(line)))
       results.cases.push_back(CaseResult::of(Json::parse(line)));
@@ -41,8 +43,8 @@ bool holdsSomething(const Path& path) { return is_regular_file(path) && !is_empt
 
 Shard Shard::parse(std::string_view text) {
   Shard shard{-1, 0};
-  const char* const end = text.data() + text.size();
-  const char* const slash = std::from_chars(text.data(), end, shard.number).ptr;
+  const char* const end = text.end();
+  const char* const slash = std::from_chars(text.begin(), end, shard.number).ptr;
   const bool isWhole = slash != end && *slash == '/' && std::from_chars(slash + 1, end, shard.count).ptr == end;
   if (!isWhole || shard.count < 1 || shard.number < 0 || shard.number > shard.count)
     fail(Status::BadInput, "usage.shard", "'{}' is not a shard such as 3/8", text);
@@ -58,20 +60,26 @@ std::vector<Path> Shard::partOf(const std::vector<Path>& cases) const {
   return part;
 }
 
+std::string digestOfSuite(const std::vector<Path>& cases) {
+  constexpr std::size_t kSample = 32;
+  std::string digest;
+  for (std::size_t i = 0; i < kSample; ++i) digest += digestOfCase(cases[i * cases.size() / kSample]).substr(0, 2);
+  return digest;
+}
+
 std::vector<CaseResult> resumableResults(const Path& path, const RunHeader& header, const std::vector<Path>& cases) {
   if (!holdsSomething(path)) return {};
   Results earlier = read(path);
-  if (earlier.header.subject != header.subject || earlier.header.shard != header.shard) {
-    fail(Status::BadInput, "test.results", "'{}' holds shard {}/{} of '{}', so this run cannot resume it",
-         path.string(), earlier.header.shard.number, earlier.header.shard.count, earlier.header.subject);
+  if (earlier.header.subject != header.subject || earlier.header.settings != header.settings ||
+      earlier.header.shard != header.shard) {
+    fail(Status::BadInput, "test.results", "'{}' holds shard {}/{} of '{}' ({}), so this run cannot resume it",
+         path.string(), earlier.header.shard.number, earlier.header.shard.count, earlier.header.subject,
+         earlier.header.settings);
   }
   std::set<std::string> wanted(cases.begin(), cases.end());
   std::erase_if(earlier.cases, [&](const CaseResult& result) {
-    try {
-      return wanted.erase(result.path) == 0 || CaseFolder(result.path).digest() != result.digest;
-    } catch (const Error&) {
-      return true;
-    }
+    return wanted.erase(result.path) == 0 || result.outcome == Outcome::Unreadable ||
+           digestOfCase(result.path) != result.digest;
   });
   return earlier.cases;
 }
@@ -81,9 +89,11 @@ Results mergedResults(const std::vector<std::string>& paths) {
   std::set<Index> seen;
   for (const std::string& path : paths) {
     Results part = read(path);
-    const auto& [subject, shard, cases] = part.header;
+    const auto& [subject, settings, shard, cases, suite] = part.header;
     if (!all) all = {part.header, {}};
-    if (subject != all->header.subject || shard.count != all->header.shard.count || cases != all->header.cases)
+    const RunHeader& first = all->header;
+    if (std::tie(subject, settings, shard.count, cases, suite) !=
+        std::tie(first.subject, first.settings, first.shard.count, first.cases, first.suite))
       fail(Status::BadInput, "test.results", "'{}' and '{}' are not of one run", paths.front(), path);
     if (!seen.insert(shard.number).second)
       fail(Status::BadInput, "test.results", "shard {}/{} is given twice", shard.number, shard.count);
@@ -103,9 +113,11 @@ Results mergedResults(const std::vector<std::string>& paths) {
 
 ResultsFile::ResultsFile(Path path, const Results& start) : path_(std::move(path)) {
   if (holdsSomething(path_)) read(path_);
-  const auto& [subject, shard, cases] = start.header;
+  const auto& [subject, settings, shard, cases, suite] = start.header;
   std::string text = lineOf({{"format_version", kFormatVersion},
                              {"subject", subject},
+                             {"settings", settings},
+                             {"suite", suite},
                              {"shard", fmt::format("{}/{}", shard.number, shard.count)},
                              {"cases", cases}});
   for (const CaseResult& result : start.cases) text += lineOf(result.json());

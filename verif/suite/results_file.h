@@ -21,12 +21,15 @@ struct Shard {
 
 // The first line.
 struct RunHeader {
-  bool operator==(const RunHeader&) const = default;
-
   std::string subject;
+  std::string settings;  // the options that change its results
   Shard shard;
-  Index cases;  // in all shards
+  Index cases;        // in all shards
+  std::string suite;  // tells those from as many others
 };
+
+// From a sample of them.
+std::string digestOfSuite(const std::vector<Path>& cases);
 
 struct Results {
   RunHeader header;

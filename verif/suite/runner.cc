@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/workers.h"
 #include "verif/jobs.h"
 
 namespace goldref {
@@ -23,8 +24,7 @@ Outcome outcomeOf(Answer::Kind kind, bool expectsRefusal) {
 
 }  // namespace
 
-Runner::Runner(Subject subject, int jobs)
-    : subject_(std::move(subject)), workers_(jobs), systems_(workers_.threads()) {}
+Runner::Runner(Subject subject, int jobs) : subject_(std::move(subject)), systems_(Workers(jobs).threads()) {}
 
 CaseResult Runner::resultOf(System& system, const Path& folder, FunctionRef<void()> tick) const {
   CaseResult result{folder.lexically_normal().string(), folder.string()};
@@ -33,7 +33,7 @@ CaseResult Runner::resultOf(System& system, const Path& folder, FunctionRef<void
     const CaseNote& note = testCase.note();
     result = {note.name.empty() ? result.name : note.name,
               result.path,
-              testCase.digest(),
+              {},
               note.op,
               note.dtype,
               note.rule,
@@ -69,31 +69,19 @@ CaseResult Runner::resultOf(System& system, const Path& folder, FunctionRef<void
   return result;
 }
 
-void Runner::run(const std::vector<Path>& cases, FunctionRef<void(CaseResult)> take, FunctionRef<void()> tick) {
+void Runner::run(const std::vector<Path>& cases, FunctionRef<void(CaseResult&)> take, FunctionRef<void()> tick) {
   Subject subject = subject_;
-  if (subject.options.threads == 0 && cases.size() > 1 && workers_.threads() > 1) subject.options.threads = 1;
+  if (cases.size() > 1 && systems_.size() > 1) subject.options.threads = 1;
   std::mutex mutex;
-  std::atomic<bool> hasFailed = false;
-  forEachTask(workers_, std::ssize(cases), [&](Index job, Index task) {
-    // One job's exception ends the waits of the others.
-    struct Abandoned {};
-    const auto check = [&] {
-      if (hasFailed) throw Abandoned();
-      tick();
-    };
-    try {
-      check();
-      if (!systems_[job]) systems_[job] = systemFor(subject);
-      CaseResult result = resultOf(*systems_[job], cases[task], check);
-      const std::scoped_lock lock(mutex);
-      take(std::move(result));
-    } catch (const Abandoned&) {
-      return;
-    } catch (...) {
-      hasFailed = true;
-      throw;
-    }
-  });
+  const auto runCase = [&](int job, Index task, const std::stop_token& stop) {
+    if (!systems_[job]) systems_[job] = systemFor(subject);
+    CaseResult result = resultOf(*systems_[job], cases[task], [&] {
+      if (stop.stop_requested()) fail(Status::Interrupted, "run.interrupted", "the run has ended");
+    });
+    const std::scoped_lock lock(mutex);
+    take(result);
+  };
+  forEachTask(static_cast<int>(systems_.size()), std::ssize(cases), runCase, tick);
 }
 
 }  // namespace goldref

@@ -82,6 +82,7 @@ class External : public System {
   virtual Answer ask(const std::vector<std::string>& paths, FunctionRef<void()> tick) = 0;
 
   [[nodiscard]] const Subject& subject() const { return subject_; }
+  [[nodiscard]] const Path& scratch() const { return scratch_; }
   [[nodiscard]] Path log() const { return scratch_ / "log"; }
 
   [[nodiscard]] std::string lastWords() const {
@@ -101,7 +102,7 @@ class External : public System {
  private:
   static std::vector<Value> outputsIn(const Path& folder, const std::vector<ValueInfo>& declared) {
     std::vector<Value> values;
-    if (is_empty(folder)) return values;
+    if (!is_directory(folder) || is_empty(folder)) return values;
     for (std::size_t i = 0; i < declared.size() && !exists(folder / "manifest.json"); ++i) {
       Path file = folder / fmt::format("output_{}.pb", i);
       if (!exists(file) && !exists(file.replace_extension(".npy"))) break;
@@ -122,27 +123,51 @@ class External : public System {
 
 class Command final : public External {
  public:
-  // Paths reach the shell as its parameters, and so are never taken for code.
-  explicit Command(const Subject& subject) : External(subject), script_(subject.command) {
-    for (int number = 1; const std::string name : {"{model}", "{inputs}", "{outputs}"}) {
-      for (const std::string& form : {'"' + name + '"', '\'' + name + '\'', name}) {
-        for (std::size_t at = 0; (at = script_.find(form)) != std::string::npos;)
-          script_.replace(at, form.size(), fmt::format("\"${}\"", number));
-      }
-      ++number;
-    }
-    if (script_ == subject.command) script_ += " \"$@\"";
-  }
+  using External::External;
 
  private:
+  // A name that the shell could take for code stays out of the command, and a link stands in for it.
+  [[nodiscard]] std::string plainPath(const Path& path, const std::string& role) const {
+    const auto isPlain = [](const std::string& text) {
+      return std::ranges::all_of(
+          text, [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("/._-+@").contains(c); });
+    };
+    if (isPlain(path)) return path;
+    if (!isPlain(scratch()))
+      fail(Status::BadInput, "test.start", "set TMPDIR to a folder with a plainer name than '{}'", scratch().string());
+    // Weights may lie beside a model.
+    const Path link = scratch() / role;
+    remove_all(link);
+    create_directory_symlink(is_directory(path) ? path : path.parent_path(), link);
+    if (is_directory(path)) return link;
+    if (!isPlain(path.filename()))
+      fail(Status::BadInput, "test.data", "a command cannot be given a model named '{}'", path.filename().string());
+    return link / path.filename();
+  }
+
+  [[nodiscard]] std::string scriptFor(const std::vector<std::string>& paths) const {
+    std::string script = subject().command;
+    std::string all;
+    for (int i = 0; const std::string role : {"model", "inputs", "outputs"}) {
+      const std::string path = plainPath(paths[i++], role);
+      for (std::size_t at = 0; (at = script.find('{' + role + '}')) != std::string::npos;)
+        script.replace(at, role.size() + 2, path);
+      all += ' ' + path;
+    }
+    return script == subject().command ? script + all : script;
+  }
+
   Answer ask(const std::vector<std::string>& paths, FunctionRef<void()> tick) override {
-    Child child({"/bin/sh", "-c", script_, "sh", paths[0], paths[1], paths[2]}, log());
-    Child::Event end = child.await(subject().timeout, tick);
-    while (end.kind == Child::Event::Kind::Line) end = child.await(subject().timeout, tick);
+    // The outer shell holds the channel open for as long as the command runs.
+    Child child({"/bin/sh", "-c", R"(sh -c "$1" 3>&-; exit)", "sh", scriptFor(paths)}, log());
+    const Child::Event end = child.await(subject().timeout, tick);
     if (end.kind != Child::Event::Kind::Exit) return answerTo(end, Failed);
     // These are the shell's statuses for a program that it cannot run, and for one that a signal ended.
-    if (end.number == 126 || end.number == 127)
-      fail(Status::BadInput, "test.start", "cannot run the command: {}", lastWords());
+    if (end.number == 126 || end.number == 127) {
+      if (lastWords().starts_with("sh: "))
+        fail(Status::BadInput, "test.start", "cannot run the command: {}", lastWords());
+      return answerTo(end, Crashed);
+    }
     if (end.number > 128 && end.number <= 128 + 64)
       return answerTo({Child::Event::Kind::Signal, end.number - 128}, Failed);
     const auto status = static_cast<Status>(end.number);
@@ -150,8 +175,6 @@ class Command final : public External {
       return {Outputs};
     return answerTo(end, status == Status::Invalid ? Invalid : status == Status::Unsupported ? Unsupported : Failed);
   }
-
-  std::string script_;
 };
 
 // One process serves case after case, until it dies or hangs.

@@ -1,9 +1,11 @@
 """Running test cases on a backend, here or on any executor."""
 
 import json
+import multiprocessing.util
 import os
 import sys
 import threading
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from pathlib import Path
@@ -16,6 +18,7 @@ _Settings = tuple[str, str, float]
 
 _CASES_IN_A_TASK = 100
 _of_this_thread = threading.local()
+_abandoned_runs: set[uuid.UUID] = set()
 
 
 class SuiteReport(dict[str, Any]):
@@ -62,24 +65,32 @@ def run_suite(
     _native.Summary(subject, [], known_failures)  # fails now if the file cannot be read
     roots = [paths] if isinstance(paths, str | os.PathLike) else paths
     cases = _native.find_cases([str(Path(root).absolute()) for root in roots])
+    if not cases:
+        raise ValueError("no path is given")
     if executor is None:
         results = _native.Runner(command, backend, sys.executable, timeout, jobs or 0).run(cases)
     else:
         parts = (cases[first : first + _CASES_IN_A_TASK] for first in range(0, len(cases), _CASES_IN_A_TASK))
-        tasks = [executor.submit(_run_part, (command, backend, timeout), part) for part in parts]
+        run = uuid.uuid4()
+        tasks = [executor.submit(_run_part, run, (command, backend, timeout), part) for part in parts]
         try:
             results = [result for task in tasks for result in task.result()]
-        finally:
+        except BaseException:
+            _abandoned_runs.add(run)  # for the tasks that threads of this process have begun
             for task in tasks:
                 task.cancel()
+            raise
     return SuiteReport(_native.Summary(subject, results, known_failures))
 
 
-def _run_part(settings: _Settings, cases: list[Path]) -> list[str]:
+def _run_part(run: uuid.UUID, settings: _Settings, cases: list[Path]) -> list[str]:
     """A worker keeps its backend's process from task to task."""
     if getattr(_of_this_thread, "settings", None) != settings:
         command, backend, timeout = settings
         _of_this_thread.runner = _native.Runner(command, backend, sys.executable, timeout, 1)
         _of_this_thread.settings = settings
+        # The worker of a process pool exits without freeing anything.
+        if multiprocessing.parent_process() is not None:
+            multiprocessing.util.Finalize(None, vars(_of_this_thread).clear, exitpriority=0)
     runner: _native.Runner = _of_this_thread.runner
-    return runner.run(cases)
+    return [result for case in cases if run not in _abandoned_runs for result in runner.run([case])]
