@@ -45,7 +45,6 @@ format: .venv/lint
 bench: build .venv/test
 	$(BIN)/python bench/run.py
 	$(BIN)/python bench/report_page.py
-	$(BIN)/python bench/report_page.py
 
 sweep: build .venv/test
 	$(BIN)/pytest -q -n $(JOBS) -m sweep

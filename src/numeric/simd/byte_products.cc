@@ -25,17 +25,28 @@ HWY_INLINE std::uint32_t quadAt(const std::uint8_t* bytes) {
 // would be faster than widening, but saturates.
 struct WideningDot {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  static HWY_INLINE Words add(Words sums, Words a, Words b) {
-    const hn::Repartition<std::int16_t, DWords> halves;
-    const auto aPairs = hn::BitCast(halves, a);
-    const auto bPairs = hn::BitCast(hn::RebindToUnsigned<decltype(halves)>(), b);
+  // The even bytes and the odd ones are multiplied apart, as 16-bit numbers.
+  static constexpr int kParts = 2;
+  using Halves = hn::Repartition<std::int16_t, DWords>;
+
+  static HWY_INLINE Words signedPart(Words a, int part) {
+    const auto pairs = hn::BitCast(Halves(), a);
+    return hn::BitCast(DWords(), hn::ShiftRight<8>(part == 0 ? hn::ShiftLeft<8>(pairs) : pairs));
+  }
+  static HWY_INLINE Words unsignedPart(Words b, int part) {
+    const auto pairs = hn::BitCast(hn::RebindToUnsigned<Halves>(), b);
+    return hn::BitCast(DWords(), hn::ShiftRight<8>(part == 0 ? hn::ShiftLeft<8>(pairs) : pairs));
+  }
+  static HWY_INLINE Words addPart(Words sums, Words a, Words b) {
     Words unused = hn::Zero(DWords());  // on x86, both products of a pair go to the first sum
-    sums = hn::ReorderWidenMulAccumulate(DWords(), hn::ShiftRight<8>(hn::ShiftLeft<8>(aPairs)),
-                                         hn::BitCast(halves, b) & hn::Set(halves, 0xff), sums, unused);
-    return hn::ReorderWidenMulAccumulate(DWords(), hn::ShiftRight<8>(aPairs),
-                                         hn::BitCast(halves, hn::ShiftRight<8>(bPairs)), sums, unused);
+    return hn::ReorderWidenMulAccumulate(DWords(), hn::BitCast(Halves(), a), hn::BitCast(Halves(), b), sums, unused);
+  }
+  static HWY_INLINE Words add(Words sums, Words a, Words b) {
+    return addPart(addPart(sums, signedPart(a, 0), unsignedPart(b, 0)), signedPart(a, 1), unsignedPart(b, 1));
   }
 #else
+  static constexpr int kParts = 1;
+
   template <int Bit>
   static HWY_INLINE Words productAt(Words a, Words b) {
     return hn::ShiftRight<24>(hn::ShiftLeft<24 - Bit>(a)) * (hn::ShiftRight<Bit>(b) & splatWord(0xff));
@@ -49,6 +60,8 @@ struct WideningDot {
 #if HWY_TARGET == HWY_AVX3
 // Highway's AVX3 target does not enable VNNI, so the intrinsic would not be inlined here.
 struct VnniDot {
+  static constexpr int kParts = 1;
+
   static HWY_INLINE Words add(Words sums, Words a, Words b) {
     asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(b.raw), "v"(a.raw));
     return sums;
@@ -159,15 +172,28 @@ HWY_NOINLINE void multiplyPanel(const ByteTile& tile, Index row, Index column, s
   std::array<Words, std::size_t{Rows} * Vectors> partial;
 #pragma GCC unroll 24
   for (int t = 0; t < Rows * Vectors; ++t) partial[t] = hn::Zero(DWords());
-  for (Index quad = 0; quad < quads; ++quad) {
-    std::array<Words, Vectors> b;
+#pragma GCC unroll 2
+  for (int part = 0; part < Dot::kParts; ++part) {
+    for (Index quad = 0; quad < quads; ++quad) {
+      std::array<Words, Vectors> b;
 #pragma GCC unroll 4
-    for (int j = 0; j < Vectors; ++j) b[j] = loadWords(columns[j] + quad * kGroupQuadBytes);
+      for (int j = 0; j < Vectors; ++j) {
+        b[j] = loadWords(columns[j] + quad * kGroupQuadBytes);
+        if constexpr (Dot::kParts > 1) b[j] = Dot::unsignedPart(b[j], part);
+      }
 #pragma GCC unroll 6
-    for (int i = 0; i < Rows; ++i) {
-      const Words a = splatWord(quadAt(strip + i * pitch + quad * kQuad));
+      for (int i = 0; i < Rows; ++i) {
+        const Words a = splatWord(quadAt(strip + i * pitch + part * (pitch / Dot::kParts) + quad * kQuad));
 #pragma GCC unroll 4
-      for (int j = 0; j < Vectors; ++j) partial[i * Vectors + j] = Dot::add(partial[i * Vectors + j], a, b[j]);
+        for (int j = 0; j < Vectors; ++j) {
+          Words& sum = partial[i * Vectors + j];
+          if constexpr (Dot::kParts > 1) {
+            sum = Dot::addPart(sum, a, b[j]);
+          } else {
+            sum = Dot::add(sum, a, b[j]);
+          }
+        }
+      }
     }
   }
 #pragma GCC unroll 24
@@ -190,7 +216,24 @@ void multiplyRows(const ByteTile& tile, Index row, std::uint32_t* sums) {
 }
 
 template <class Dot>
-void multiplyBytes(const ByteTile& tile, std::uint32_t* sums) {
+void multiplyBytes(const ByteTile& given, std::uint32_t* sums) {
+  ByteTile tile = given;
+  // Every panel reads the strip, so its rows are split once: each into one part, and then the other.
+  if constexpr (Dot::kParts > 1) {
+    thread_local std::vector<std::uint8_t> parts;
+    const Index length = roundUp(tile.quads, kWordLanes) * kQuad;
+    tile.stripPitch = Dot::kParts * length;
+    parts.resize(std::max<std::size_t>(parts.size(), tile.rows * tile.stripPitch));
+    tile.strip = parts.data();
+    for (Index i = 0; i < tile.rows; ++i) {
+      std::uint8_t* const row = parts.data() + i * tile.stripPitch;
+      for (Index k = 0; k < length; k += kWordLanes * kQuad) {
+        const Words quads = loadWords(given.strip + i * given.stripPitch + k);
+        for (int part = 0; part < Dot::kParts; ++part)
+          storeWords(Dot::signedPart(quads, part), row + part * length + k);
+      }
+    }
+  }
   multiplyRows<Dot, kByteStripHeight>(tile, 0, sums);
 }
 

@@ -215,7 +215,7 @@ void addSequentially(SequentialStep step, const SequentialTile& tile, float* sum
   using enum SequentialStep;
   constexpr int kRows = kLanes == 8 || HWY_ARCH_ARM_A64 ? 8 : 4;  // as many as the registers hold
   if (step == Rounded) return addRows<Rounded, kRows>(tile, 0, sums);
-  if constexpr (HWY_NATIVE_FMA) (step == Fused ? addRows<Fused, kRows> : addRows<Half, kRows / 2>)(tile, 0, sums);
+  if constexpr (HWY_NATIVE_FMA) (step == Fused ? addRows<Fused, kRows> : addRows<Half, 4>)(tile, 0, sums);
 }
 
 const DatapathKernels* datapathTable() {
