@@ -67,6 +67,7 @@ ErfTable integratedTable() {
     mpfr_div_ui(scratch, scratch, ErfTable::kPointsPerUnit, MPFR_RNDN);
     mpfr_add(erfc, erfc, scratch, MPFR_RNDN);
   }
+  mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);  // or it would outlive this thread
   return table;
 }
 
@@ -88,6 +89,7 @@ TurnTable reducedTable() {
     mpfr_mul_2si(turns, turns, 1, MPFR_RNDN);
     mpfr_frac(turns, turns, MPFR_RNDN);
   }
+  mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE);  // or it would outlive this thread
   return table;
 }
 
