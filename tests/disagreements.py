@@ -3,6 +3,8 @@
 Each row has the peers, the operators, the generated cases that it covers, and the reason.
 """
 
+import re
+
 import numpy as np
 
 from generated import is_float
@@ -69,7 +71,7 @@ TREES = "TreeEnsemble TreeEnsembleClassifier TreeEnsembleRegressor"
 
 # fmt: off
 PRECISION = [
-    (ORT, "Cast CastLike", lambda c: c.inputs[0].dtype == np.float64 and "float8" in c.output_types[0],
+    (ORT, "Cast CastLike", lambda c: c.inputs[0].dtype == np.float64 and re.search("float(8|16)", c.output_types[0]),
      "A float64 is rounded once, and not by way of float32"),
     (BOTH, "DeformConv DFT Erf Gelu GridSample", lambda c: c.inputs[0].dtype == np.float64,
      "float64 is not computed with steps or constants in float32"),
