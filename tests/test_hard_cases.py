@@ -1,5 +1,6 @@
 """Results that more precision alone does not decide, and proof that each tier is reached and ends."""
 
+import itertools
 import math
 
 import numpy as np
@@ -131,3 +132,11 @@ def test_the_oracle_rounds_as_the_hardware_does(random):
     values = np.append(values, [1 + 2.0**-24, 1 + 3 * 2.0**-24, 2.0**-150, 2.0**128 - 2.0**103, math.inf])
     with np.errstate(over="ignore"):
         assert_same_bits(oracle.rounded(values.tolist(), np.float32), values.astype(np.float32))
+
+
+@pytest.mark.parametrize("tiny", [2.0**-140, -(2.0**-140)])
+def test_a_zero_scale_keeps_the_sign_of_a_deviation_that_rounding_would_lose(tiny):
+    """The mean is a quarter of `tiny`, so the input 0 deviates the other way."""
+    for x in map(np.float32, itertools.permutations([1, tiny, -1, 0])):
+        expected = np.copysign(f32(0), np.where(x == 0, -tiny, x)).astype(np.float32)
+        check_bits(expected, "LayerNormalization", x, f32(0, 0, 0, 0), f32(*[-0.0] * 4))

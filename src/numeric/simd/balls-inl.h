@@ -118,7 +118,10 @@ HWY_INLINE Ball<Limbs> multiply(Ball<Limbs> a, Ball<Limbs> b) {
   Ball<Limbs> product = roundedProduct(a.mid, b.mid);
   product.radius = hn::MulAdd(hn::Abs(a.mid.high), b.radius, hn::MulAdd(a.radius, reachOf(b), product.radius));
   const Mask safe = isZero(a.radius + b.radius) & (hn::Abs(product.mid.high) > splat(kSmall));
-  product.radius += hn::IfThenZeroElse(safe | isZero(hn::Min(reachOf(a), reachOf(b))), splat(kUnderflow));
+  // A zero factor makes an exact zero only if the other's sign is certain, as it is from two radii on.
+  const Mask isSignedZero =
+      isZero(hn::Min(reachOf(a), reachOf(b))) & (reachOf(a) + reachOf(b) >= (a.radius + b.radius) * splat(3));
+  product.radius += hn::IfThenZeroElse(safe | isSignedZero, splat(kUnderflow));
   const Mask regular = isBounded(product);
   if (HWY_LIKELY(all(regular))) return product;
   const Mask known = followsIeee(isSpecial(a) | isSpecial(b), a, b);
